@@ -1,0 +1,1 @@
+"""The expression language of rules and derived facts. It knows only names and arrays."""
