@@ -1,0 +1,1 @@
+"""Rulebooks and GPU specifications: strict loading, layering and lint."""

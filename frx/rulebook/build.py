@@ -1,0 +1,181 @@
+"""Turn documents that fit their schema into a rulebook. A later document lies over an earlier one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from frx.errors import did_you_mean
+from frx.expr.syntax import Expression, ExpressionError, parse
+from frx.rulebook import model
+from frx.rulebook.document import Document, Problem, Spot
+from frx.rulebook.gpu_specs import Capability, Product
+
+Data = dict[str, Any]
+_PEAK_KEYS = {f"{kind}_tflops": (kind, 1e12) for kind in ("fp32", "fp64", "tf32", "fp16", "fp8")}
+_PEAK_KEYS["bandwidth_gbps"] = ("bandwidth", 1e9)
+_UNKNOWN = parse("unknown")
+
+
+def schema_name(document: Document) -> str:
+    is_rule = isinstance(document.data, dict) and document.data.keys() & {"id", "detect"}
+    return "rule" if is_rule else "book"
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.book = model.Rulebook()
+        self.problems: list[Problem] = []
+        self._in_layer: dict[tuple[str, str], Spot] = {}
+
+    def start_layer(self) -> None:
+        self._in_layer.clear()
+
+    def add(self, document: Document) -> None:
+        spot, data = Spot(document), document.data
+        if schema_name(document) == "rule":
+            self._claim("rule", data["id"], spot / "id")
+            self.book.rules[data["id"]] = self._rule(data, spot)
+            self.book.rule_limits |= self._limits(data, spot, f"rule {data['id']}")
+            return
+        for name, entry in data.get("facts", {}).items():
+            self._claim("fact", name, spot / "facts" / name)
+            self._fact(name, entry, spot / "facts" / name)
+        if "architecture" in data:
+            self._architecture(data, spot)
+        else:
+            self.book.overrides |= self._limits(data, spot, str(document.path))
+        self._layout(data, spot)
+        self._specs(data)
+
+    def _claim(self, kind: str, name: str, spot: Spot) -> None:
+        if (first := self._in_layer.setdefault((kind, name), spot)) is not spot:
+            self.problems.append(spot.problem(f'{kind} "{name}" is also defined in {first.document.path}'))
+
+    def _parsed(self, source: Any, spot: Spot) -> Expression:
+        try:
+            return parse(source)
+        except ExpressionError as error:
+            self.problems.append(spot.problem(str(error), error.token))
+            return _UNKNOWN
+
+    def _optional(self, data: Data, key: str, spot: Spot) -> Expression | None:
+        return self._parsed(data[key], spot / key) if key in data else None
+
+    def _limits(self, data: Data, spot: Spot, origin: str) -> dict[str, model.Limit]:
+        limits = {}
+        for name, given in data.get("limits", {}).items():
+            entry = given if isinstance(given, dict) else {"value": given}
+            at = spot / "limits" / name
+            limits[name] = model.Limit(name, entry["value"], entry.get("unit"), entry.get("why", ""), origin, at)
+        return limits
+
+    def _architecture(self, data: Data, spot: Spot) -> None:
+        name = data["architecture"]
+        old = self.book.architectures.get(name) or model.Architecture(name, None, (), {}, spot)
+        limits = dict(old.limits)
+        for key, limit in self._limits(data, spot, name).items():
+            below = limits.get(key, limit)
+            limits[key] = replace(limit, unit=limit.unit or below.unit, why=limit.why or below.why)
+        chips = tuple(data.get("chips", old.chips))
+        self.book.architectures[name] = model.Architecture(name, data.get("extends", old.extends), chips, limits, spot)
+
+    def _fact(self, name: str, entry: Data, spot: Spot) -> None:
+        old = self.book.facts.get(name)
+        if not old and "unit" not in entry:
+            hint = did_you_mean(name, self.book.facts)
+            self.problems.append(spot.problem(f'the new fact "{name}" needs a "unit"{hint}', at_key=True))
+        if name.startswith(model.LIMIT_PREFIX):
+            self.problems.append(spot.problem('names that start with "limit." belong under "limits"', at_key=True))
+        old = old or model.Fact(name, name, "number", "launch", spot)
+        sources = entry.get("derive", [])
+        if isinstance(sources, list):
+            derive = tuple(self._parsed(source, spot / "derive" / at) for at, source in enumerate(sources))
+        else:
+            derive = (self._parsed(sources, spot / "derive"),)
+        self.book.facts[name] = model.Fact(
+            name,
+            entry.get("title", old.title),
+            entry.get("unit", old.unit),
+            entry.get("scope", old.scope),
+            spot,
+            _aliases(entry.get("ncu", {}), old.ncu),
+            derive if "derive" in entry else old.derive,
+            entry.get("min", old.minimum),
+            entry.get("max", old.maximum),
+        )
+
+    def _rule(self, data: Data, spot: Spot) -> model.Rule:
+        actions = (
+            model.Action(item["do"], self._optional(item, "when", spot / "actions" / at), item.get("effort"), item.get("risk"))
+            for at, item in enumerate(data.get("actions", []))
+        )
+        checks = (
+            model.Check(item["fact"], direction, self._parsed(item[direction], spot / "validate" / at / direction))
+            for at, item in enumerate(data.get("validate", []))
+            for direction in ("below", "above")
+            if direction in item
+        )
+        return model.Rule(
+            id=data["id"],
+            title=data["title"],
+            why=data["why"].strip(),
+            detectors=tuple(self._detector(key, item, spot / "detect" / key) for key, item in data["detect"].items()),
+            spot=spot,
+            kind=data.get("kind", "cause"),
+            warning=data.get("warning"),
+            unless=data.get("unless", "").strip() or None,
+            actions=tuple(actions),
+            checks=tuple(checks),
+            supersedes=tuple(data.get("supersedes", ())),
+            explain=data.get("explain"),
+            tests=tuple(model.RuleTest(**test) for test in data.get("tests", [])),
+        )
+
+    def _detector(self, layer: str, data: Data, spot: Spot) -> model.Detector:
+        return model.Detector(
+            layer,
+            self._parsed(data["when"], spot / "when"),
+            self._optional(data, "saving", spot),
+            self._optional(data, "waste", spot),
+            tuple(data.get("evidence", ())),
+            data.get("message", "").strip(),
+            self._optional(data.get("lines", {}), "when", spot / "lines"),
+            self._optional(data.get("lines", {}), "weight", spot / "lines"),
+        )
+
+    def _layout(self, data: Data, spot: Spot) -> None:
+        self.book.presets |= data.get("presets", {})
+        for at, row in enumerate(data.get("panel", [])):
+            marks = (self._optional(row, key, spot / "panel" / at) for key in ("bad", "warn", "show"))
+            self.book.panel[row["fact"]] = model.PanelRow(row["fact"], spot / "panel" / at, *marks)
+        for name, parts in data.get("breakdowns", {}).items():
+            self.book.breakdowns[name] = (tuple(parts), spot / "breakdowns" / name)
+        for name, note in data.get("notes", {}).items():
+            here = spot / "notes" / name
+            self.book.notes[name] = model.NoteRule(name, self._parsed(note["when"], here / "when"), note["message"], here)
+
+    def _specs(self, data: Data) -> None:
+        for cc, entry in data.get("capabilities", {}).items():
+            fields = entry | {"carve_outs_kib": tuple(entry.get("carve_outs_kib", ()))}
+            self.book.specs.capabilities[cc] = Capability(cc, **fields)
+        for name, entry in data.get("products", {}).items():
+            self.book.specs.products[name] = Product(
+                name,
+                f"{float(entry['cc']):.1f}",
+                entry["source"],
+                tuple(entry.get("names", ())),
+                entry.get("group"),
+                entry.get("sms"),
+                entry.get("tensor_cores", True),
+                {kind: entry[key] * scale for key, (kind, scale) in _PEAK_KEYS.items() if key in entry},
+            )
+
+
+def _aliases(data: Data, old: model.NcuAliases) -> model.NcuAliases:
+    """A later layer's names are added after the earlier ones; its other settings replace them."""
+    added: Data = {key: tuple(value) for key, value in data.items() if isinstance(value, list)}
+    added["labels"] = tuple((section, label) for section, labels in data.get("labels", {}).items() for label in labels)
+    added["prose"] = tuple(model.Prose(**item) for item in data.get("prose", []))
+    lists = {key: tuple(dict.fromkeys((*getattr(old, key), *values))) for key, values in added.items()}
+    return replace(old, **(data | lists))

@@ -1,0 +1,207 @@
+"""The mistakes that make a rulebook unusable: unknown names, wrong units, scopes that do not meet, and cycles."""
+
+from __future__ import annotations
+
+import ast
+import graphlib
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from frx.errors import did_you_mean
+from frx.expr.syntax import Expression, ExpressionError, function_name, is_aggregate, names_in, operands
+from frx.expr.units import check_units
+from frx.rulebook.document import Problem, Spot
+from frx.rulebook.model import EVERY_RULE, LIMIT_PREFIX, Detector, Fact, Rule, Rulebook
+from frx.table.scopes import finest, lineage
+
+# Gives the names that a message template uses, or raises ExpressionError.
+TemplateReader = Callable[[str], Iterable[str]]
+
+
+def own_names(node: ast.expr) -> Iterator[str]:
+    """The names that an expression reads directly, and not through an aggregate."""
+    if isinstance(node, ast.Name):
+        yield from names_in(node)
+    elif not is_aggregate(node):
+        for child in operands(node):
+            yield from own_names(child)
+
+
+def scope_of(book: Rulebook, *expressions: Expression | None) -> str | None:
+    """The rows on which expressions are evaluated: the finest scope that they read."""
+    scopes: set[str] = set()
+    for expression in filter(None, expressions):
+        scopes |= book.scopes_of(own_names(expression.tree))
+        for inner in _aggregated_scopes(book, expression):
+            scopes.update(lineage(inner)[1:2] if inner else ())
+    return finest(scopes)
+
+
+def detector_scope(book: Rulebook, detector: Detector) -> str | None:
+    return scope_of(book, detector.when, detector.saving, detector.waste)
+
+
+def _aggregates(expression: Expression) -> list[ast.Call]:
+    return [node for node in ast.walk(expression.tree) if isinstance(node, ast.Call) and is_aggregate(node)]
+
+
+def _aggregated_scopes(book: Rulebook, expression: Expression) -> list[str | None]:
+    return [finest(book.scopes_of(names_in(node))) for node in _aggregates(expression)]
+
+
+def check_rulebook(book: Rulebook, read_template: TemplateReader) -> list[Problem]:
+    checker = _Checker(book, read_template)
+    checker.run()
+    return checker.problems
+
+
+class _Checker:
+    def __init__(self, book: Rulebook, read_template: TemplateReader) -> None:
+        self.book = book
+        self.problems: list[Problem] = []
+        self._read_template = read_template
+        self._units: dict[str, str | None] = {name: fact.unit for name, fact in book.facts.items()}
+        self._units |= {LIMIT_PREFIX + name: limit.unit for name, limit in book.limits().items()}
+
+    def run(self) -> None:
+        book = self.book
+        for fact in book.facts.values():
+            self._fact(fact)
+        for rule in book.rules.values():
+            self._rule(rule)
+        for row in book.panel.values():
+            self._names([row.fact], row.spot / "fact", "launch")
+            for key in ("bad", "warn", "show"):
+                self._expression(getattr(row, key), row.spot / key, "bool", "launch")
+        for parts, spot in book.breakdowns.values():
+            self._names(parts, spot, "launch")
+        for note in book.notes.values():
+            scope = scope_of(book, note.when)
+            self._expression(note.when, note.spot / "when", "bool", scope)
+            self._template(note.message, note.spot / "message", scope)
+        self._limits()
+        derived = {name: [n for part in fact.derive for n in part.names] for name, fact in book.facts.items()}
+        self._cycle(derived, "derived from", lambda name: book.facts[name].spot / "derive")
+        outranked = {name: rule.supersedes for name, rule in book.rules.items()}
+        self._cycle(outranked, "superseded by", lambda name: book.rules[name].spot / "supersedes")
+        parents = {name: [arch.extends or ""] for name, arch in book.architectures.items()}
+        self._cycle(parents, "extended by", lambda name: book.architectures[name].spot / "extends")
+
+    def _say(self, spot: Spot, message: str, token: str = "") -> None:
+        self.problems.append(spot.problem(message, token))
+
+    def _names(self, names: Iterable[str], spot: Spot, scope: str | None = None) -> bool:
+        """Whether all `names` exist and, given a scope, can be read from it."""
+        before = len(self.problems)
+        for name in names:
+            if name not in self._units:
+                kind = "limit" if name.startswith(LIMIT_PREFIX) else "fact"
+                self._say(spot, f'unknown {kind} "{name}"{did_you_mean(name, self._units)}', name)
+            elif scope and (own := min(self.book.scopes_of([name]))) not in lineage(scope):
+                self._say(spot, f'"{name}" has one value per {own}, but this is evaluated per {scope}', name)
+        return len(self.problems) == before
+
+    def _expression(self, expression: Expression | None, spot: Spot, unit: str | None, scope: str | None) -> None:
+        if not expression:
+            return
+        for error in check_units(expression, self._units.get, unit):
+            self._say(spot, str(error), error.token)
+        if not self._names(expression.names, spot):
+            return
+        if not scope:
+            self._say(spot, "these facts belong to scopes that do not meet; aggregate one side, as in total(...)")
+            return
+        self._names(own_names(expression.tree), spot, scope)
+        for node, inner in zip(_aggregates(expression), _aggregated_scopes(self.book, expression), strict=True):
+            if not inner or scope not in lineage(inner)[1:]:
+                name = function_name(node)
+                self._say(spot, f"{name}() needs facts of a scope inside {scope}; put it in a derived fact", name)
+
+    def _template(self, source: str, spot: Spot, scope: str | None) -> None:
+        try:
+            self._names(self._read_template(source), spot, scope)
+        except ExpressionError as error:
+            self._say(spot, str(error), error.token)
+
+    def _fact(self, fact: Fact) -> None:
+        for at, expression in enumerate(fact.derive):
+            self._expression(expression, fact.spot / "derive" / at, fact.unit, fact.scope)
+        spot = fact.spot / "ncu"
+        for preset in set(fact.ncu.presets) - self.book.presets.keys():
+            self._say(spot / "presets", f'unknown preset "{preset}"{did_you_mean(preset, self.book.presets)}', preset)
+        for name in set(fact.ncu.architectures) - self.book.architectures.keys():
+            self._say(spot / "architectures", f'unknown architecture "{name}"', name)
+        if fact.scope != "launch" and (fact.ncu.labels or fact.ncu.prose or fact.ncu.fields):
+            self._say(spot, "ncu reports these per launch; leave the scope at launch, and derive others from it")
+        for prose in fact.ncu.prose:
+            try:
+                if re.compile(prose.pattern).groups != 1:
+                    self._say(spot / "prose", "a pattern needs exactly one group, around the number")
+            except re.error as error:
+                self._say(spot / "prose", f"bad pattern: {error}")
+
+    def _rule(self, rule: Rule) -> None:
+        scopes = [self._detector(rule, detector) for detector in rule.detectors]
+        advice_scope = "run" if set(scopes) <= {"run", "step"} else "launch"
+        for at, action in enumerate(rule.actions):
+            self._expression(action.when, rule.spot / "actions" / at / "when", "bool", advice_scope)
+        for at, check in enumerate(rule.checks):
+            spot = rule.spot / "validate" / at
+            self._names([check.fact], spot / "fact")
+            self._expression(check.target, spot / check.direction, self._units.get(check.fact), advice_scope)
+        for other in set(rule.supersedes) - {EVERY_RULE, *self.book.rules}:
+            self._say(rule.spot / "supersedes", f'unknown rule "{other}"{did_you_mean(other, self.book.rules)}', other)
+        if rule.explain and rule.explain not in self.book.breakdowns:
+            self._say(rule.spot / "explain", f"unknown breakdown; there are: {', '.join(self.book.breakdowns)}")
+        for at, test in enumerate(rule.tests):
+            for name, value in test.given.items():
+                spot = rule.spot / "tests" / at / "given" / name
+                if name not in self.book.facts:
+                    hint = did_you_mean(name, self.book.facts)
+                    self.problems.append(spot.problem(f'unknown fact "{name}"{hint}', at_key=True))
+                elif value is not None and isinstance(value, str) != (self._units[name] == "text"):
+                    self._say(spot, f'"{name}" holds {"a number" if isinstance(value, str) else "text"}')
+                elif self._units[name] == "ratio" and isinstance(value, int | float) and value > 1:
+                    self._say(spot, f'"{name}" is a ratio from 0 to 1; write {value / 100:g}')
+
+    def _detector(self, rule: Rule, detector: Detector) -> str | None:
+        spot = rule.spot / "detect" / detector.layer
+        scope = detector_scope(self.book, detector)
+        self._expression(detector.when, spot / "when", "bool", scope)
+        self._expression(detector.saving, spot / "saving", "ratio", scope)
+        self._expression(detector.waste, spot / "waste", "ratio", scope)
+        self._expression(detector.lines_when, spot / "lines" / "when", "bool", "line")
+        self._expression(detector.lines_weight, spot / "lines" / "weight", "number", "line")
+        if not set(detector.names) <= self._units.keys():
+            scope = None  # an unknown name has no scope, so the others would be blamed for it
+        if scope and rule.kind == "annotation" and scope != "line":
+            self._say(spot / "when", "an annotation is a rule about lines, so it must read a line fact")
+        # A rule about a kernel or its GPU may quote the kernel's longest launch.
+        shown = "launch" if scope in ("device", "kernel") else scope
+        self._names(detector.evidence, spot / "evidence", shown)
+        self._template(detector.message, spot / "message", shown)
+        return scope
+
+    def _limits(self) -> None:
+        base = self.book.limits()
+        for architecture in self.book.architectures.values():
+            if architecture.extends and architecture.extends not in self.book.architectures:
+                self._say(architecture.spot / "extends", f'unknown architecture "{architecture.extends}"')
+            for name, limit in self.book.limits(architecture.name).items():
+                if limit.spot and name not in base:
+                    message = f'limit "{name}" has no value in the base{did_you_mean(name, base)}'
+                    self.problems.append(limit.spot.problem(message, at_key=True))
+                elif limit.spot and limit.unit == "ratio" and not 0 <= limit.value <= 1:
+                    self._say(limit.spot, f'limit "{name}" is a ratio from 0 to 1, not {limit.value:g}')
+
+    def _cycle(self, graph: Mapping[str, Iterable[str]], verb: str, spot_of: Callable[[str], Spot]) -> None:
+        remaining = dict(graph)
+        while True:
+            try:
+                graphlib.TopologicalSorter(remaining).prepare()
+            except graphlib.CycleError as error:
+                cycle = error.args[1]
+                self._say(spot_of(cycle[0]), f'"{cycle[0]}" is {verb} itself: {" -> ".join(cycle)}')
+                del remaining[cycle[0]]
+            else:
+                return

@@ -1,0 +1,85 @@
+"""GPU products and compute capabilities, and how names map to them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from frx.errors import FrxError, did_you_mean
+
+# Words in a device's name that say nothing about which product it is.
+_BRANDS = {"nvidia", "geforce", "tesla", "quadro", "gpu", "generation"}
+
+
+@dataclass(frozen=True)
+class Capability:
+    cc: str
+    family: str
+    chip: str | None = None
+    warps: int | None = None
+    blocks: int | None = None
+    shared_bytes: int | None = None
+    shared_unit: int | None = None
+    shared_reserved: int | None = None
+    carve_outs_kib: tuple[int, ...] = ()
+    fp32_lanes: int | None = None
+    fp64_ratio: int | None = None
+
+
+@dataclass(frozen=True)
+class Product:
+    name: str
+    cc: str
+    source: str
+    names: tuple[str, ...] = ()
+    group: str | None = None  # a short name that several products share; the first listed is the commonest
+    sms: int | None = None
+    tensor_cores: bool = True
+    peaks: Mapping[str, float] = field(default_factory=dict)  # FLOP/s by type, and "bandwidth" in bytes/s
+
+
+@dataclass(frozen=True)
+class Model:
+    """What a user's name for a GPU covers."""
+
+    text: str
+    family: str
+    cc: str | None = None
+    products: tuple[Product, ...] = ()
+
+
+def name_key(name: str) -> str:
+    """`NVIDIA GeForce RTX 4090`, `rtx-4090` and `RTX4090` have one key; `RTX 4090 Laptop` has another."""
+    return "".join(word for word in re.findall(r"[a-z0-9]+", name.lower()) if word not in _BRANDS)
+
+
+@dataclass
+class GpuSpecs:
+    capabilities: dict[str, Capability] = field(default_factory=dict)
+    products: dict[str, Product] = field(default_factory=dict)
+
+    def family(self, cc: str) -> str | None:
+        return self.capabilities[cc].family if cc in self.capabilities else None
+
+    def named(self, name: str) -> tuple[Product, ...]:
+        """The products that a name may mean, commonest first."""
+        key = name_key(name)
+        exact = [p for p in self.products.values() if key in map(name_key, (p.name, *p.names))]
+        return tuple(exact or (p for p in self.products.values() if p.group and name_key(p.group) == key))
+
+    def model(self, text: str) -> Model:
+        """Understand a product, a family, `sm_89` or `8.9`."""
+        if products := self.named(text):
+            return Model(text, self.family(products[0].cc) or "base", products[0].cc, products)
+        families = list(dict.fromkeys(capability.family for capability in self.capabilities.values()))
+        if name_key(text) in families:
+            return Model(text, name_key(text))
+        digits = re.fullmatch(r"(?:sm|cc|compute)?([0-9]{1,2})([0-9])[af]?", name_key(text))
+        if digits and (cc := f"{digits[1]}.{digits[2]}") in self.capabilities:
+            return Model(text, self.capabilities[cc].family, cc)
+        names = [name for product in self.products.values() for name in (product.group, product.name) if name]
+        raise FrxError(
+            f'unknown GPU "{text}"{did_you_mean(text, [*names, *families]) or "."} Give a product (H100, L4, RTX4090), '
+            f"a family ({', '.join(families)}) or a target such as sm_89; `frx rules gpus` lists them"
+        )

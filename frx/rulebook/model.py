@@ -1,0 +1,209 @@
+"""What a loaded rulebook holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from frx.errors import FrxError, did_you_mean
+from frx.expr.syntax import Expression
+from frx.rulebook.document import Spot
+from frx.rulebook.gpu_specs import GpuSpecs
+
+LIMIT_PREFIX = "limit."
+EVERY_RULE = "*"
+
+
+@dataclass(frozen=True)
+class Prose:
+    rule: str
+    pattern: str
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class NcuAliases:
+    """The names under which Nsight Compute reports a fact, and how to ask for it."""
+
+    metrics: tuple[str, ...] = ()
+    older: tuple[str, ...] = ()
+    labels: tuple[tuple[str, str], ...] = ()  # (start of the section's name, label)
+    fields: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    prose: tuple[Prose, ...] = ()
+    instances: tuple[str, ...] = ()
+    scale: float = 1.0
+    section: str | None = None
+    presets: tuple[str, ...] = ()
+    collect: bool = True
+    architectures: tuple[str, ...] = ()
+
+    @property
+    def collectable(self) -> bool:
+        return self.collect and bool(self.metrics or self.section)
+
+
+@dataclass(frozen=True)
+class Fact:
+    name: str
+    title: str
+    unit: str
+    scope: str
+    spot: Spot
+    ncu: NcuAliases = NcuAliases()
+    derive: tuple[Expression, ...] = ()  # tried in order wherever no value was read
+    minimum: float | None = None
+    maximum: float | None = None
+
+
+@dataclass(frozen=True)
+class Limit:
+    name: str
+    value: float
+    unit: str | None
+    why: str
+    origin: str
+    spot: Spot | None = None
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str
+    extends: str | None
+    chips: tuple[str, ...]
+    limits: Mapping[str, Limit]
+    spot: Spot
+
+
+@dataclass(frozen=True)
+class Detector:
+    layer: str
+    when: Expression
+    saving: Expression | None = None
+    waste: Expression | None = None
+    evidence: tuple[str, ...] = ()
+    message: str = ""
+    lines_when: Expression | None = None
+    lines_weight: Expression | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The names that decide the verdict and its size."""
+        parts = (self.when, self.saving, self.waste)
+        return list(dict.fromkeys(name for part in parts if part for name in part.names))
+
+
+@dataclass(frozen=True)
+class Action:
+    do: str
+    when: Expression | None = None
+    effort: str | None = None
+    risk: str | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """What a fact should do once the fix is in."""
+
+    fact: str
+    direction: str  # "below" or "above"
+    target: Expression
+
+
+@dataclass(frozen=True)
+class RuleTest:
+    name: str
+    given: Mapping[str, float | str | bool | None]
+    expect: Mapping[str, Any]
+    gpu: str | None = None
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    title: str
+    why: str
+    detectors: tuple[Detector, ...]
+    spot: Spot
+    kind: str = "cause"
+    warning: str | None = None
+    unless: str | None = None
+    actions: tuple[Action, ...] = ()
+    checks: tuple[Check, ...] = ()
+    supersedes: tuple[str, ...] = ()
+    explain: str | None = None
+    tests: tuple[RuleTest, ...] = ()
+
+
+@dataclass(frozen=True)
+class PanelRow:
+    """One line of the report's table of metrics."""
+
+    fact: str
+    spot: Spot
+    bad: Expression | None = None
+    warn: Expression | None = None
+    show: Expression | None = None
+
+
+@dataclass(frozen=True)
+class NoteRule:
+    id: str
+    when: Expression
+    message: str
+    spot: Spot
+
+
+@dataclass
+class Rulebook:
+    facts: dict[str, Fact] = field(default_factory=dict)
+    rules: dict[str, Rule] = field(default_factory=dict)
+    architectures: dict[str, Architecture] = field(default_factory=dict)
+    rule_limits: dict[str, Limit] = field(default_factory=dict)  # declared inside rule files
+    overrides: dict[str, Limit] = field(default_factory=dict)  # from --rules, --config and --set
+    panel: dict[str, PanelRow] = field(default_factory=dict)
+    breakdowns: dict[str, tuple[tuple[str, ...], Spot]] = field(default_factory=dict)
+    notes: dict[str, NoteRule] = field(default_factory=dict)
+    presets: dict[str, str] = field(default_factory=dict)
+    disabled: set[str] = field(default_factory=set)
+    specs: GpuSpecs = field(default_factory=GpuSpecs)
+
+    def rule(self, rule_id: str) -> Rule:
+        if rule_id not in self.rules:
+            hint = did_you_mean(rule_id, self.rules) or "; `frx rules list` names them all"
+            raise FrxError(f'unknown rule "{rule_id}"{hint}')
+        return self.rules[rule_id]
+
+    def ancestry(self, architecture: str) -> list[Architecture]:
+        """From the base down to `architecture`. One without a file gets the base."""
+        chain: dict[str, Architecture] = {}
+        name = architecture if architecture in self.architectures else "base"
+        while name in self.architectures and name not in chain:
+            chain[name] = self.architectures[name]
+            name = chain[name].extends or "base"
+        return list(reversed(chain.values()))
+
+    def limits(self, architecture: str = "base") -> dict[str, Limit]:
+        """The limits in force. A layer that gives only a value keeps the unit, and the reason, from below."""
+        merged: dict[str, Limit] = {}
+        for layer in (self.rule_limits, *(arch.limits for arch in self.ancestry(architecture)), self.overrides):
+            for name, limit in layer.items():
+                below = merged.get(name, limit)
+                merged[name] = Limit(
+                    name, limit.value, limit.unit or below.unit, limit.why or below.why, limit.origin, limit.spot
+                )
+        return merged
+
+    def scopes_of(self, names: Iterable[str]) -> set[str]:
+        return {self.facts[name].scope if name in self.facts else "device" for name in names}
+
+    def ingredients(self, names: Iterable[str]) -> list[str]:
+        """The facts among `names`, and every fact from which they may be derived."""
+        found: dict[str, None] = {}
+        pending = list(names)
+        for name in pending:
+            if name in self.facts and name not in found:
+                found[name] = None
+                pending.extend(part for expression in self.facts[name].derive for part in expression.names)
+        return list(found)

@@ -1,0 +1,96 @@
+"""Which ncu metrics exist on which chip, and which of them a set of facts asks for."""
+
+from __future__ import annotations
+
+import gzip
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from frx.errors import FrxError, did_you_mean
+from frx.paths import data_folder
+from frx.rulebook.gpu_specs import Model
+from frx.rulebook.model import Fact, Rulebook
+
+FULL = "full"
+EVERY_PRESET = "core"  # facts tagged so are part of each preset
+
+_SUFFIX = re.compile(
+    r"pct|ratio|max_rate|(sum|avg|min|max)(\.(per_second|per_cycle_(active|elapsed)|"
+    r"peak_sustained(_(active|elapsed)(\.per_second)?)?|pct_of_peak_sustained_(active|elapsed)))?"
+)
+# These are not hardware counters, and take no suffix.
+_PLAIN = re.compile(r"(launch|device|derived|sass|profiler)__|memory_|(thread_)?inst_executed|\w+__(pcsamp|maximum)_")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to ask ncu for."""
+
+    metrics: tuple[str, ...]
+    sections: tuple[str, ...]
+    instances: bool
+
+
+@cache
+def _table() -> tuple[list[str], dict[str, str]]:
+    text = gzip.decompress((data_folder("gpu_specs") / "ncu_metrics.txt.gz").read_bytes()).decode()
+    header, _, body = text.partition("\n")
+    words = body.split()
+    return header.split(), dict(zip(words[::2], words[1::2], strict=True))
+
+
+def all_chips() -> tuple[str, ...]:
+    return tuple(_table()[0])
+
+
+def chips_with(metric: str) -> set[str]:
+    chips, flags = _table()
+    if metric.startswith("device__attribute_"):  # ncu lists these only with a GPU present
+        return set(chips)
+    base, _, suffix = metric.partition(".")
+    if suffix if _PLAIN.match(base) else not _SUFFIX.fullmatch(suffix):
+        return set()
+    return {chip for chip, flag in zip(chips, flags.get(base, ""), strict=False) if flag == "1"}
+
+
+def metric_hint(metric: str) -> str:
+    base = metric.partition(".")[0]
+    if base in _table()[1]:
+        return "; check its suffix, such as .sum or .avg.pct_of_peak_sustained_elapsed"
+    return did_you_mean(base, [name for name in _table()[1] if name[:3] == base[:3]])
+
+
+def target_chips(book: Rulebook, model: Model | None) -> tuple[str, ...]:
+    """The chips on which a command must work. For a GPU whose chip is not listed, that is all of them."""
+    if model and model.cc:
+        capability = book.specs.capabilities.get(model.cc)
+        chips: Sequence[str | None] = [capability.chip] if capability else []
+    else:
+        chips = book.architectures[model.family].chips if model and model.family in book.architectures else []
+    return tuple(chip for chip in all_chips() if chip in chips) or all_chips()
+
+
+def metric_for(fact: Fact, chips: Iterable[str]) -> str | None:
+    return next((metric for metric in fact.ncu.metrics if chips_with(metric) >= set(chips)), None)
+
+
+def preset_facts(book: Rulebook, preset: str) -> list[str]:
+    choices = [name for name in book.presets if name != EVERY_PRESET]
+    if preset not in choices:
+        raise FrxError(f'unknown preset "{preset}"; choose one of {", ".join(choices)}')
+    return [name for name, fact in book.facts.items() if preset == FULL or {preset, EVERY_PRESET} & {*fact.ncu.presets}]
+
+
+def request(book: Rulebook, facts: Iterable[str], chips: Sequence[str]) -> Request:
+    metrics, sections, instances = set(), set(), False
+    for fact in (book.facts[name] for name in facts):
+        if not fact.ncu.collectable:
+            continue
+        if fact.ncu.section:
+            sections.add(fact.ncu.section)
+        elif metric := metric_for(fact, chips):
+            metrics.add(metric)
+            instances |= bool(fact.ncu.instances)
+    return Request(tuple(sorted(metrics)), tuple(sorted(sections)), instances)
