@@ -1,0 +1,1 @@
+"""Nsight Compute output in each of its dialects."""

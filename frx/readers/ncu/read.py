@@ -1,0 +1,118 @@
+"""Read Nsight Compute files, telling their dialect by content and never by extension."""
+
+from __future__ import annotations
+
+import logging
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from frx.device.tools import find_ncu
+from frx.errors import FrxError
+from frx.readers.merge import merge_profiles
+from frx.readers.ncu import report_file
+from frx.readers.ncu.aliases import Aliases
+from frx.readers.ncu.console import read_console
+from frx.readers.ncu.convert import to_profile
+from frx.readers.ncu.cursor import Cursor
+from frx.readers.ncu.sheet import Sheet
+from frx.readers.ncu.source_page import read_source_page
+from frx.readers.ncu.tall import read_tall
+from frx.readers.ncu.wide import read_transposed, read_wide
+from frx.readers.profile import Profile
+from frx.readers.stream import Progress, Stream, open_stream
+from frx.rulebook.model import Rulebook
+
+log = logging.getLogger(__name__)
+
+_READERS = {
+    "tall": read_tall,
+    "wide": read_wide,
+    "transposed": read_transposed,
+    "console": read_console,
+    "source": read_source_page,
+}
+_IMPORT_PAGES = (
+    ("--page", "raw", "--print-units", "base", "--print-metric-instances", "details"),
+    ("--page", "source", "--print-source", "cuda,sass"),
+    ("--page", "source", "--print-source", "sass"),  # for a report without line information
+)
+
+
+def read_profiles(paths: Sequence[Path], book: Rulebook, progress: Progress | None = None) -> Profile:
+    aliases = Aliases(book.facts.values())
+    profiles = []
+    for path in {path.resolve(): path for path in paths}.values():
+        with open_stream(path, progress) as stream:
+            profiles.append(read_stream(stream, aliases, path))
+    return merge_profiles(profiles)
+
+
+def read_stream(stream: Stream, aliases: Aliases, path: Path) -> Profile:
+    if not (stream.head.startswith(report_file.MAGIC) and b"\0" in stream.head[:16]):
+        return _read_text(stream, aliases)
+    with tempfile.TemporaryDirectory(prefix="frx-") as folder:
+        # NVIDIA's readers want a file, and go by its extension.
+        if stream.compressed or path.suffix != ".ncu-rep" or not path.is_file():
+            path = Path(folder) / "report.ncu-rep"
+            with path.open("wb") as copy:
+                copy.writelines(stream.chunks())
+        sheet = Sheet(Path(stream.name).name, aliases)
+        if not report_file.read_with_package(path, sheet):
+            return _import_with_ncu(path, stream.name, aliases)
+    if not sheet.launches:
+        raise FrxError(f"{stream.name} is an Nsight Compute report with no kernels; it may be damaged or cut short")
+    return to_profile(sheet)
+
+
+def _read_text(stream: Stream, aliases: Aliases) -> Profile:
+    cursor, sheet = Cursor(stream), Sheet(Path(stream.name).name, aliases)
+    had_header = False
+    for start in cursor.starts():
+        log.info("%s: reading a %s table", stream.name, start.dialect)
+        had_header |= start.dialect in ("tall", "wide")
+        sheet.semicolons |= start.delimiter == ";"
+        _READERS[start.dialect](start, cursor, sheet)
+    if stream.cut_off:
+        sheet.note_truncated()
+    if not sheet.launches:
+        raise cursor.log.failure(stream.name) or _nothing_found(stream, sheet, had_header)
+    sheet.notes += cursor.log.notes()
+    return to_profile(sheet)
+
+
+def _nothing_found(stream: Stream, sheet: Sheet, had_header: bool) -> FrxError:
+    if any(note.id == "truncated_input" for note in sheet.notes):
+        return FrxError(f"{stream.name} is truncated before its first launch; collect or copy it again")
+    if had_header:
+        return FrxError(f"{stream.name} has ncu's header but no kernels; check the kernel and launch filters")
+    kind = "is binary data, not" if stream.looks_binary else "holds no table of"
+    return FrxError(
+        f"{stream.name} {kind} Nsight Compute output. `frx ncu-command -- PROGRAM` prints a command that writes it"
+    )
+
+
+def _import_with_ncu(path: Path, name: str, aliases: Aliases) -> Profile:
+    ncu = find_ncu()
+    if not ncu:
+        raise FrxError(
+            f"{name} is a binary Nsight Compute report. To read it, run `pip install ncu-report`, or put ncu on "
+            "PATH, or export it where ncu is: ncu --import REPORT --csv --page raw > profile.csv"
+        )
+    profiles: list[Profile] = []
+    for page in _IMPORT_PAGES:
+        with tempfile.TemporaryFile() as output:
+            command = [str(ncu), "--config-file", "off", "--import", str(path.absolute()), "--csv", *page]
+            environment = os.environ | {"LC_ALL": "C"}
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment, check=False)
+            output.seek(0)
+            try:
+                profiles.append(_read_text(Stream(name, output, None, None), aliases))
+            except FrxError as error:
+                if not profiles:
+                    raise FrxError(f"ncu --import failed with status {done.returncode}: {error}") from None
+        if profiles[-1].listings:
+            break
+    return merge_profiles(profiles, quietly=True)

@@ -1,0 +1,46 @@
+"""What a reader of kernel profiles observes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from frx.table.table import Column, Note
+
+
+@dataclass(frozen=True)
+class Launch:
+    id: str
+    kernel: str
+    process: str = ""
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """A SASS instruction, its place in the source if known, and its cells under the listing's header."""
+
+    address: str
+    sass: str
+    cells: tuple[str, ...]
+    file: str | None = None
+    line: int | None = None
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The instructions of one launch, in address order."""
+
+    launch: int
+    header: tuple[str, ...]
+    instructions: tuple[Instruction, ...]
+
+
+@dataclass
+class Profile:
+    """Columns of scope `launch` follow `launches`. Those of scope `line` follow the listings, end to end."""
+
+    launches: list[Launch]
+    columns: dict[str, Column] = field(default_factory=dict)
+    listings: list[Listing] = field(default_factory=list)
+    reasons: dict[str, str] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
