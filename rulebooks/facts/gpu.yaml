@@ -1,0 +1,50 @@
+# device.* is what the input says of the GPU. gpu.* is what frx settles on, from that, gpu_specs and the flags.
+version: 1
+facts:
+  device.name:
+    title: Device name
+    unit: text
+    ncu: {metrics: [device__attribute_display_name], fields: [Device Name], presets: [core]}
+  device.cc: {title: Compute capability, unit: text, ncu: {fields: [CC]}}
+  device.cc_major:
+    title: Compute capability, major
+    unit: count
+    ncu: {older: [device__attribute_compute_capability_major]}
+  device.cc_minor:
+    title: Compute capability, minor
+    unit: count
+    ncu: {older: [device__attribute_compute_capability_minor]}
+  device.sms:
+    title: SMs of the device
+    unit: count
+    min: 1
+    ncu:
+      metrics: [device__attribute_multiprocessor_count]
+      older: [launch__sm_count]
+      labels: {Launch: ["# SMs"]}
+      presets: [core]
+  device.clock:
+    title: Rated SM clock
+    unit: hz
+    ncu: {metrics: [device__attribute_clock_rate], scale: 1000, presets: [core]}
+  device.memory_clock:
+    title: Rated memory clock
+    unit: hz
+    ncu: {metrics: [device__attribute_memory_clock_rate], scale: 1000, presets: [core]}
+  device.bus_bits:
+    title: Memory bus width in bits
+    unit: count
+    ncu: {metrics: [device__attribute_global_memory_bus_width], presets: [core]}
+
+  gpu.name: {title: GPU, unit: text, scope: device}
+  gpu.cc: {title: Compute capability, unit: number, scope: device}
+  gpu.sms: {title: SMs, unit: count, scope: device}
+  gpu.warps_per_sm: {title: Most warps per SM, unit: count, scope: device}
+  gpu.fp64_ratio: {title: FP32 rate over FP64 rate, unit: number, scope: device}
+  gpu.tensor_cores: {title: Has tensor cores, unit: bool, scope: device}
+  gpu.peak_fp32: {title: FP32 peak, unit: flop/s, scope: device}
+  gpu.peak_fp64: {title: FP64 peak, unit: flop/s, scope: device}
+  gpu.peak_tf32: {title: TF32 tensor peak, unit: flop/s, scope: device}
+  gpu.peak_fp16: {title: FP16 tensor peak, unit: flop/s, scope: device}
+  gpu.peak_fp8: {title: FP8 tensor peak, unit: flop/s, scope: device}
+  gpu.peak_bandwidth: {title: DRAM peak, unit: bytes/s, scope: device}

@@ -1,0 +1,97 @@
+# What a launch executed. Counts are of warp instructions, unless the title says otherwise.
+version: 1
+facts:
+  inst.executed:
+    title: Instructions executed
+    unit: count
+    ncu:
+      metrics: [smsp__inst_executed.sum]
+      older: [inst_executed, sm__inst_executed.sum, sass__inst_executed_per_opcode]
+      labels: {Instruction: [Executed Instructions]}
+      presets: [core]
+    derive: total(line.executed)
+  inst.global_loads:
+    title: Global loads
+    unit: count
+    ncu: {metrics: [sass__inst_executed_global_loads],
+          older: [smsp__inst_executed_op_global_ld.sum], presets: [memory, tensor]}
+  inst.shared_loads:
+    title: Shared loads
+    unit: count
+    ncu: {metrics: [sass__inst_executed_shared_loads],
+          older: [smsp__inst_executed_op_shared_ld.sum], presets: [memory, tensor]}
+  inst.local_loads:
+    title: Local loads
+    unit: count
+    ncu: {metrics: [sass__inst_executed_local_loads],
+          older: [smsp__inst_executed_op_local_ld.sum, smsp__sass_inst_executed_op_local_ld.sum], presets: [memory, occupancy]}
+  inst.local_stores:
+    title: Local stores
+    unit: count
+    ncu: {metrics: [sass__inst_executed_local_stores],
+          older: [smsp__inst_executed_op_local_st.sum, smsp__sass_inst_executed_op_local_st.sum], presets: [memory, occupancy]}
+  inst.spills:
+    title: Spill loads and stores
+    unit: count
+    ncu: {metrics: [sass__inst_executed_register_spilling], labels: {Memory Workload: [Local Memory Spilling Requests]},
+          older: [derived__local_spilling_requests], presets: [occupancy]}
+
+  opcode.moves:
+    title: Register moves
+    unit: count
+    ncu: {metrics: [sass__inst_executed_per_opcode], instances: [MOV]}
+    derive: total(line.executed * (1 if matches(line.opcode, "^(MOV)$") else 0))
+  opcode.generic_memory:
+    title: Loads and stores through generic addresses
+    unit: count
+    ncu: {metrics: [sass__inst_executed_per_opcode], instances: [LD, ST]}
+    derive: total(line.executed * (1 if matches(line.opcode, "^(LD|ST)$") else 0))
+  opcode.typed_memory:
+    title: Loads and stores that name global or shared memory
+    unit: count
+    ncu: {metrics: [sass__inst_executed_per_opcode], instances: [LDG, STG, LDS, STS]}
+    derive: total(line.executed * (1 if matches(line.opcode, "^(LDG|STG|LDS|STS)$") else 0))
+  opcode.special:
+    title: Special-function instructions
+    unit: count
+    ncu: {metrics: [sass__inst_executed_per_opcode], instances: [MUFU]}
+    derive: total(line.executed * (1 if matches(line.opcode, "^(MUFU)$") else 0))
+  opcode.division_checks:
+    title: Range checks of FP32 divisions
+    unit: count
+    ncu: {metrics: [sass__inst_executed_per_opcode], instances: [FCHK]}
+    derive: total(line.executed * (1 if matches(line.opcode, "^(FCHK)$") else 0))
+  opcode.fp32:
+    title: FP32 arithmetic
+    unit: count
+    ncu: {metrics: [sass__inst_executed_per_opcode], instances: [FADD, FMUL, FFMA]}
+    derive: total(line.executed * (1 if matches(line.opcode, "^(FADD|FMUL|FFMA)$") else 0))
+  opcode.fp64:
+    title: FP64 arithmetic
+    unit: count
+    ncu: {metrics: [sass__inst_executed_per_opcode], instances: [DADD, DMUL, DFMA]}
+    derive: total(line.executed * (1 if matches(line.opcode, "^(DADD|DMUL|DFMA)$") else 0))
+  opcode.local:
+    title: Local loads and stores
+    unit: count
+    ncu: {metrics: [sass__inst_executed_per_opcode], instances: [LDL, STL]}
+    derive: total(line.executed * (1 if matches(line.opcode, "^(LDL|STL)$") else 0))
+
+  mix.moves: {title: Share of instructions that only move registers, unit: ratio, derive: opcode.moves / inst.executed}
+  mix.generic_memory:
+    title: Share of memory instructions with generic addresses
+    unit: ratio
+    derive: opcode.generic_memory / max(1, opcode.generic_memory + opcode.typed_memory)
+  # No GPU divides in one instruction. In FP64 each special-function instruction only seeds an iteration, and in FP32
+  # each exact division has one range check.
+  mix.slow_math:
+    title: Share of instructions spent in divisions and roots
+    unit: ratio
+    derive: >-
+      min(1, (limit.fp32_division_cost * opcode.division_checks + (limit.fp64_division_cost
+      * max(0, opcode.special - opcode.division_checks) if opcode.fp64 > opcode.fp32 else 0)) / inst.executed)
+  mix.slow_math_at_most:
+    title: Upper bound on the share of instructions in divisions and roots
+    unit: ratio
+    # The special-function pipe takes one warp instruction for every eight issue slots.
+    derive: [mix.slow_math, "min(1, limit.fp64_division_cost * pipe.xu / (8 * issue.util))"]

@@ -1,0 +1,145 @@
+# How busy the SM's schedulers and pipes are. Each is a share of elapsed time. A figure that ncu gives as a share
+# of the SM's active time is a fact of its own, named *_when_active, and is scaled down.
+version: 1
+facts:
+  sm.util:
+    title: SM throughput
+    unit: ratio
+    ncu:
+      metrics: [sm__throughput.avg.pct_of_peak_sustained_elapsed]
+      labels: {GPU Speed Of Light: [Compute (SM) Throughput, "Compute (SM) [%]", SOL SM, "SM [%]"]}
+      presets: [core]
+  issue.util:
+    title: Issue slot utilization
+    unit: ratio
+    ncu:
+      metrics: [sm__issue_active.avg.pct_of_peak_sustained_elapsed]
+      older: [sm__inst_issued.avg.pct_of_peak_sustained_elapsed, smsp__issue_active.avg.pct_of_peak_sustained_elapsed]
+      presets: [core]
+    derive: ["min(1, issue.ipc / 4)", issue.util_when_active * sm.active_at_most]  # four schedulers per SM
+  issue.ipc:
+    title: Instructions per SM and cycle
+    unit: number
+    max: 4.5
+    ncu: {older: [sm__inst_executed.avg.per_cycle_elapsed], labels: {Compute Workload: [Executed Ipc Elapsed]}}
+  issue.util_when_active:
+    title: Issue slot utilization while active
+    unit: ratio
+    ncu:
+      older:
+        - smsp__issue_active.avg.pct_of_peak_sustained_active
+        - sm__inst_issued.avg.pct_of_peak_sustained_active
+        - sm__issue_active.avg.pct_of_peak_sustained_active
+      labels: {Scheduler: [One or More Eligible]}
+  pipe.fma:
+    title: FMA pipe utilization
+    unit: ratio
+    ncu: {metrics: [sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_elapsed], presets: [core]}
+    derive: pipe.fma_when_active * sm.active_at_most
+  pipe.fma_when_active:
+    title: FMA pipe utilization while active
+    unit: ratio
+    ncu:
+      older: [sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_active]
+      prose: [{rule: HighPipeUtilization, pattern: 'FMA is the highest-utilized pipeline \(([0-9.]+)%', unit: "%"}]
+  pipe.alu:
+    title: Integer and logic pipe utilization
+    unit: ratio
+    ncu: {metrics: [sm__pipe_alu_cycles_active.avg.pct_of_peak_sustained_elapsed], presets: [core]}
+    derive: pipe.alu_when_active * sm.active_at_most
+  pipe.alu_when_active:
+    title: Integer and logic pipe utilization while active
+    unit: ratio
+    ncu:
+      older: [sm__pipe_alu_cycles_active.avg.pct_of_peak_sustained_active]
+      prose: [{rule: HighPipeUtilization, pattern: 'ALU is the highest-utilized pipeline \(([0-9.]+)%', unit: "%"}]
+  pipe.fp64:
+    title: FP64 pipe utilization
+    unit: ratio
+    ncu: {metrics: [sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_elapsed], presets: [core]}
+    derive: pipe.fp64_when_active * sm.active_at_most
+  pipe.fp64_when_active:
+    title: FP64 pipe utilization while active
+    unit: ratio
+    ncu:
+      older: [sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_active]
+      prose: [{rule: HighPipeUtilization, pattern: 'FP64 is the highest-utilized pipeline \(([0-9.]+)%', unit: "%"}]
+  pipe.xu:
+    title: Special-function pipe utilization
+    unit: ratio
+    ncu: {metrics: [sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_elapsed], presets: [core]}
+    derive: pipe.xu_when_active * sm.active_at_most
+  pipe.xu_when_active:
+    title: Special-function pipe utilization while active
+    unit: ratio
+    ncu:
+      older: [sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_active]
+  pipe.lsu:
+    title: Load/store pipe utilization
+    unit: ratio
+    ncu: {metrics: [sm__inst_executed_pipe_lsu.avg.pct_of_peak_sustained_elapsed], presets: [core]}
+    derive: pipe.lsu_when_active * sm.active_at_most
+  pipe.lsu_when_active:
+    title: Load/store pipe utilization while active
+    unit: ratio
+    ncu:
+      older: [sm__inst_executed_pipe_lsu.avg.pct_of_peak_sustained_active]
+  pipe.tensor:
+    title: Tensor core utilization
+    unit: ratio
+    ncu:
+      metrics:
+        - sm__pipe_tensor_cycles_active_v2.avg.pct_of_peak_sustained_elapsed  # Ada deprecates the plain name
+        - sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed
+      presets: [core]
+    derive: pipe.tensor_when_active * sm.active_at_most
+  pipe.tensor_when_active:
+    title: Tensor core utilization while active
+    unit: ratio
+    ncu:
+      older:
+        - sm__pipe_tensor_cycles_active_v2.avg.pct_of_peak_sustained_active
+        - sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active
+        - sm__pipe_tensor_op_hmma_cycles_active.avg.pct_of_peak_sustained_active
+        - smsp__pipe_tensor_op_hmma_cycles_active.avg.pct_of_peak_sustained_active
+        - sm__pipe_tensor_subpipe_hmma_cycles_active.avg.pct_of_peak_sustained_active
+      prose: [{rule: HighPipeUtilization, pattern: 'Tensor(?: \(\w+\))? is the highest-utilized pipeline \(([0-9.]+)%', unit: "%"}]
+  pipe.fma_heavy:
+    title: Utilization of the FMA pipe's half that also multiplies integers
+    unit: ratio
+    ncu:
+      metrics: [sm__pipe_fmaheavy_cycles_active.avg.pct_of_peak_sustained_elapsed]
+      architectures: [ada, hopper, blackwell]
+
+  math.util:
+    title: Busiest arithmetic pipe or issue slots
+    unit: ratio
+    derive:
+      - >-
+        max_known(issue.util, pipe.fma, pipe.fma_heavy, pipe.alu, pipe.fp64, pipe.xu, pipe.tensor)
+        if known(pipe.fma) and known(pipe.fp64) and known(pipe.tensor) else unknown
+      # SM throughput is the largest of these and of the load/store path. Memory throughput holds that path too,
+      # so a higher SM figure can only come from arithmetic.
+      - sm.util if sm.util > memory.util + 0.01 else unknown
+  math.util_at_least:
+    title: Lower bound on the busiest arithmetic pipe
+    unit: ratio
+    derive: max_known(math.util, issue.util, pipe.fma, pipe.alu, pipe.fp64, pipe.xu, pipe.tensor)
+  math.saturated:
+    title: An arithmetic pipe is at its limit
+    unit: bool
+    derive:
+      - math.util >= limit.math_saturated
+      - true if math.util_at_least >= limit.math_saturated else unknown
+      - false if sm.util < limit.math_saturated else unknown
+
+  warp.lanes:
+    title: Active threads per warp instruction
+    unit: number
+    max: 32.5
+    ncu:
+      metrics: [smsp__thread_inst_executed_per_inst_executed.ratio]
+      labels: {Warp State: [Avg. Active Threads Per Warp]}
+      presets: [stalls, occupancy]
+    derive: total(line.thread_executed) / total(line.executed)
+  warp.idle_lanes: {title: Lanes idle per instruction, unit: ratio, derive: "max(0, 1 - warp.lanes / 32)"}

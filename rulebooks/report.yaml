@@ -1,0 +1,53 @@
+# What the report shows beside the findings. Marks use the limits that the rules use.
+version: 1
+presets:
+  core: Time, shape and the top-level throughputs; part of every preset.
+  memory: Coalescing, bank conflicts, local memory, atomics, hit rates and memory stalls.
+  tensor: Tensor core use, operation counts and the roofline.
+  occupancy: What limits resident warps, and spills.
+  stalls: What warps wait for, and divergence.
+  full: Everything that any rule reads.
+panel:
+  - {fact: dram.util, warn: dram.saturated}
+  - {fact: math.util, warn: math.saturated, show: known(math.util)}
+  - {fact: sm.util, warn: sm.util >= limit.math_saturated, show: not known(math.util)}
+  - {fact: l1.util, bad: l1.util >= limit.cache_busy and not launch.at_limit}
+  - {fact: l2.util, bad: l2.util >= limit.cache_busy and not launch.at_limit}
+  - fact: gmem.waste
+    bad: gmem.waste > limit.sector_waste and not launch.at_limit
+    warn: gmem.waste > limit.sector_waste
+  - fact: smem.waste
+    bad: smem.waste > limit.bank_waste and not launch.at_limit
+    warn: smem.waste > limit.bank_waste
+    show: first(launch.shared > 0, true)
+  - {fact: local.instruction_share, bad: local.heavy, show: local.instruction_share > 0}
+  - {fact: pipe.fp64, bad: pipe.fp64 >= limit.fp64_busy and gpu.fp64_ratio >= limit.slow_fp64, show: pipe.fp64 > 0.01}
+  - {fact: pipe.tensor, warn: pipe.tensor < limit.tensor_busy and not launch.at_limit, show: tensor.used or matmul.shaped}
+  - {fact: occupancy.achieved, warn: occupancy.achieved < limit.low_occupancy and not launch.at_limit}
+  - {fact: grid.fill, bad: grid.fill < limit.grid_fill and not launch.at_limit, show: grid.fill < 1}
+  - {fact: warp.lanes, bad: warp.idle_lanes > limit.idle_lanes and not launch.at_limit, warn: warp.idle_lanes > limit.idle_lanes}
+  - {fact: stall.long_scoreboard, bad: stall.long_scoreboard > limit.latency_stall and not launch.at_limit}
+  - {fact: stall.barrier, bad: stall.barrier > limit.barrier_stall and not launch.at_limit, show: stall.barrier > 0.01}
+  - {fact: l1.hit_rate, show: known(l1.hit_rate)}
+  - {fact: l2.hit_rate, show: known(l2.hit_rate)}
+notes:
+  only_setup_kernels:
+    when: count(not kernel.framework_setup) == 0
+    message: >-
+      Only PyTorch's set-up kernels (random init, fill) were captured, so this is probably not the code that you
+      meant to profile. Select yours with --kernel-name, or pass over these with --launch-skip.
+  short_kernel:
+    when: run.longest_launch < limit.short_kernel
+    message: >-
+      No launch lasts {{ limit.short_kernel | show }}, so starting the kernel is much of its time. Fuse or batch such
+      launches, or replay them from a CUDA graph, before you tune the code.
+  above_peak:
+    when: roofline.above_peak
+    message: The measured rate is above the peak of the GPU that was assumed, so no MFU is given. Check --gpu-model.
+  maybe_debug_build:
+    when: >-
+      not known(mix.moves) and ops.ffma == 0 and min(ops.fadd, ops.fmul) > 0.01 * 32 * inst.executed
+      and stall.wait > limit.latency_stall
+    message: >-
+      A kernel has multiplies and adds but not one fused multiply-add, as a build with -G does. Check the build before
+      you trust the findings.

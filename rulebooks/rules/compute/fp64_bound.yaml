@@ -1,0 +1,36 @@
+version: 1
+id: fp64_bound
+title: Double precision runs on a GPU that has few FP64 units
+detect:
+  ncu:
+    # Where the GPU is not known, a pipe that is far busier than the issue slots must be a narrow one.
+    when: pipe.fp64 >= limit.fp64_busy and first(gpu.fp64_ratio >= limit.slow_fp64, pipe.fp64 > 4 * issue.util)
+    saving: min(load.fp64, headroom.after_fp32)
+    evidence: [pipe.fp64, issue.util, gpu.fp64_ratio]
+    message: >-
+      The FP64 pipe is {{ pipe.fp64 | percent }} busy{% if gpu.fp64_ratio %}, and this GPU runs FP64 at
+      1/{{ gpu.fp64_ratio | int }} of its FP32 rate{% endif %}.
+    lines: {when: 'line.executed > 0 and matches(line.opcode, "^D(ADD|MUL|FMA|SETP)$")', weight: line.executed}
+why: >-
+  GeForce and workstation chips have two FP64 units per SM. One literal without an f is enough to promote a whole
+  expression to double.
+unless: The algorithm may need double precision. Then it belongs on a GPU with full-rate FP64, such as an A100 or H100.
+actions:
+  - {do: "Write float literals (0.5f) and call the float functions (sqrtf, expf).", effort: low, risk: numerics}
+  - {do: "Compute in float, and keep only sensitive sums in double or compensated form.", effort: medium, risk: numerics}
+validate:
+  - {fact: pipe.fp64, below: limit.fp64_busy}
+supersedes: [compute_bound, dependency_stalls, slow_math, warp_divergence, occupancy_limited]
+explain: stalls
+tests:
+  - name: a workstation GPU
+    gpu: RTX4090
+    given: {pipe.fp64: 0.85, issue.util: 0.04, dram.util: 0.01}
+    expect: {status: measured, saving: 0.94, primary: fp64_bound}
+  - name: the same counters on a data-centre GPU are its limit
+    gpu: H100
+    given: {pipe.fp64: 0.85, issue.util: 0.45, dram.util: 0.01}
+    expect: {status: quiet, primary: compute_bound}
+  - {name: an unnamed GPU with a narrow pipe, given: {pipe.fp64: 0.85, issue.util: 0.04}, expect: {status: measured}}
+  - {name: a few doubles, gpu: T4, given: {pipe.fp64: 0.1}, expect: {status: quiet}}
+  - {name: not collected, gpu: T4, given: {sm.util: 0.85}, expect: {status: unknown}}

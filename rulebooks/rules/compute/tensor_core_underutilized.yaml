@@ -1,0 +1,42 @@
+version: 1
+id: tensor_core_underutilized
+title: A matrix product leaves the tensor cores idle
+detect:
+  ncu:
+    when: >-
+      first(gpu.tensor_cores, true) and not launch.at_limit and pipe.tensor < limit.tensor_busy
+      and (tensor.used or matmul.shaped)
+    # A starved tensor pipe is a symptom, and its cause carries the saving.
+    saving: unknown if tensor.used else min(pipe.fma * (1 - 1 / limit.tensor_gain), headroom.after_fewer_instructions)
+    evidence: [pipe.tensor, pipe.fma]
+    message: >-
+      {% if tensor.used %}The kernel uses tensor cores, but keeps them only {{ pipe.tensor | percent }} busy.
+      {% else %}The work is multiply-adds on reused operands, and all of it runs on the FP32 pipe.{% endif %}
+why: >-
+  Tensor cores multiply small matrices several times faster than the FP32 pipe, but only on TF32, FP16, BF16 or narrower
+  inputs, and only while operands arrive fast enough.
+unless: Work that needs full FP32 inputs cannot use them. A small or thin product cannot keep them busy.
+actions:
+  - do: Call cuBLAS or CUTLASS with FP16, BF16 or TF32 inputs; in PyTorch, use autocast or allow TF32.
+    when: not first(tensor.used, false)
+    effort: low
+    risk: numerics
+  - {do: "Pad M, N and K to multiples of 16, and align the matrices to 16 bytes.", effort: low, risk: safe}
+  - do: Feed the pipe better, with larger tiles per warp and copies that overlap the arithmetic.
+    when: tensor.used
+    effort: high
+    risk: safe
+validate:
+  - {fact: pipe.tensor, above: limit.tensor_busy}
+explain: stalls
+tests:
+  - name: an FP32 product
+    given: {matmul.shaped: true, pipe.tensor: 0, pipe.fma: 0.6, dram.util: 0.1}
+    expect: {status: measured, saving: 0.3}
+  - {name: a starved tensor kernel, given: {pipe.tensor: 0.07}, expect: {status: measured, saving: null}}
+  - name: an elementwise kernel whose pipe reads a few percent
+    given: {pipe.tensor: 0.03, tensor.issue: 0.03, sm.active: 1, ops.ffma: 0, ops.fadd: 1e6, ops.fmul: 0}
+    expect: {status: quiet}
+  - {name: a product at the FP32 limit, given: {matmul.shaped: true, pipe.tensor: 0, pipe.fma: 0.92}, expect: {status: quiet}}
+  - {name: a busy tensor pipe, given: {pipe.tensor: 0.7}, expect: {status: quiet}}
+  - {name: the kind of work is not known, given: {pipe.tensor: 0}, expect: {status: unknown}}

@@ -1,0 +1,31 @@
+version: 1
+id: warp_divergence
+title: Threads of a warp take different paths
+detect:
+  ncu:
+    when: warp.idle_lanes > limit.idle_lanes
+    # Paths run one after another, and so do their waits; but a wait for memory or a barrier has causes of its own.
+    saving: >-
+      min(warp.idle_lanes * max_known(load.sm, 1 - stall.memory - stall.barrier), headroom.after_fewer_instructions)
+    waste: warp.idle_lanes
+    evidence: [warp.lanes, sm.util]
+    message: "On average {{ warp.lanes | round(1) }} of a warp's 32 threads are active."
+    lines:
+      when: line.thread_executed < 32 * (1 - limit.idle_lanes) * line.executed
+      weight: 32 * line.executed - line.thread_executed
+why: >-
+  A warp issues one instruction for all its threads. Where they branch apart or loop for different counts, each path
+  runs in turn with the other lanes masked off.
+unless: Tree walks and ray tracers diverge by nature, and regrouping their work has a cost too.
+actions:
+  - {do: "Branch on the warp's index, not the thread's: give adjacent threads the same kind of work.", effort: low, risk: safe}
+  - {do: "Sort or compact the items by path or trip count before the kernel.", effort: high, risk: redesign}
+validate:
+  - {fact: warp.lanes, above: 32 * (1 - limit.idle_lanes)}
+supersedes: [dependency_stalls]
+tests:
+  - name: half of the lanes idle in an issue-bound kernel
+    given: {warp.lanes: 16, sm.util: 0.9, memory.util: 0.1, dram.util: 0.05}
+    expect: {status: measured, saving: 0.5, primary: warp_divergence}
+  - {name: bounds checks, given: {warp.lanes: 30}, expect: {status: quiet}}
+  - {name: not collected, given: {}, expect: {status: unknown}}

@@ -1,0 +1,23 @@
+version: 1
+id: block_size
+title: The block size leaves lanes of each warp empty
+detect:
+  ncu:
+    when: launch.idle_lanes > limit.idle_lanes / 2
+    saving: min(launch.idle_lanes, headroom.after_fewer_instructions)
+    waste: launch.idle_lanes
+    evidence: [launch.block, launch.idle_lanes]
+    message: "Blocks of {{ launch.block | int }} thread(s) leave {{ launch.idle_lanes | percent }} of the lanes empty."
+why: Threads run in warps of 32, and a partly filled warp takes the same issue slots and registers as a full one.
+actions:
+  - {do: "Use a multiple of 32 threads, usually 128 or 256, and guard the edge with a bounds check.", effort: low, risk: safe}
+validate:
+  - {fact: launch.idle_lanes, below: limit.idle_lanes / 2}
+supersedes: [warp_divergence, occupancy_limited, memory_latency, dependency_stalls]
+tests:
+  - name: eight threads
+    given: {launch.block: 8, warp.lanes: 8, dram.util: 0.1, sm.util: 0.5}
+    expect: {status: measured, saving: 0.75, primary: block_size}
+  - {name: whole warps, given: {launch.block: 96}, expect: {status: quiet}}
+  - {name: one partial warp among many, given: {launch.block: 1000}, expect: {status: quiet}}
+  - {name: not collected, given: {}, expect: {status: unknown}}

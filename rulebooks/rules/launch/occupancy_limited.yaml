@@ -1,0 +1,45 @@
+version: 1
+id: occupancy_limited
+title: Too few warps fit on an SM to hide latency
+detect:
+  ncu:
+    # Tiled products trade warps for registers on purpose, so a busy scheduler or tensor pipe clears a kernel.
+    when: >-
+      occupancy.theoretical < limit.low_occupancy and not launch.at_limit
+      and first(math.util_at_least, sm.util) < limit.issue_busy and first(memory.util < limit.cache_busy, true)
+      and not first(tensor.used, false)
+    saving: min(1 - occupancy.theoretical / limit.low_occupancy, headroom.after_latency)
+    evidence: [occupancy.theoretical, occupancy.achieved, launch.registers, launch.shared, launch.block, issue.util]
+    message: >-
+      An SM can hold only {{ occupancy.theoretical | percent }} of its warps{% if occupancy.limiter %}, for lack of
+      {{ occupancy.limiter }}{% endif %}.
+why: >-
+  A scheduler hides one warp's wait by issuing from another. When a block takes so many registers or so much shared
+  memory that few warps are resident, every wait is exposed.
+unless: Threads with much independent work need few warps, and forcing registers down can cause spills.
+actions:
+  - do: Cap registers with __launch_bounds__(threads, blocks), and check that nothing spills.
+    when: first(occupancy.limiter == "registers", true)
+    effort: low
+    risk: safe
+  - do: Use less shared memory per block, or more threads for the same tile.
+    when: first(occupancy.limiter == "shared memory", true)
+    effort: medium
+    risk: safe
+  - do: Use blocks of 128 or 256 threads, since an SM holds only so many blocks.
+    when: first(occupancy.limiter == "block slots", launch.block < 128)
+    effort: low
+    risk: safe
+validate:
+  - {fact: occupancy.theoretical, above: limit.low_occupancy}
+supersedes: [memory_latency, dependency_stalls]
+explain: stalls
+tests:
+  - name: registers leave an eighth of the warps
+    given: {occupancy.theoretical: 0.125, sm.util: 0.2, dram.util: 0.05, stall.long_scoreboard: 0.57}
+    expect: {status: measured, saving: 0.69, primary: occupancy_limited}
+  - {name: too few for Hopper, gpu: hopper, given: {occupancy.theoretical: 0.375, sm.util: 0.2}, expect: {status: measured}}
+  - {name: enough for Ada, gpu: ada, given: {occupancy.theoretical: 0.375, sm.util: 0.2}, expect: {status: quiet}}
+  - {name: a register-tiled product, given: {occupancy.theoretical: 0.17, issue.util: 0.75}, expect: {status: quiet}}
+  - {name: a tensor kernel, given: {occupancy.theoretical: 0.125, pipe.tensor: 0.4}, expect: {status: quiet}}
+  - {name: not collected, given: {sm.util: 0.2}, expect: {status: unknown}}

@@ -1,0 +1,39 @@
+version: 1
+id: small_grid
+title: The grid is too small to fill the GPU
+detect:
+  ncu:
+    when: grid.fill < limit.grid_fill and not launch.at_limit
+    saving: min(1 - grid.fill, headroom.after_latency)
+    waste: 1 - grid.fill
+    evidence: [grid.fill, launch.grid, launch.block, gpu.sms, launch.waves, occupancy.achieved]
+    message: >-
+      {{ launch.grid | int }} block(s) of {{ launch.block | int }} threads can keep {{ grid.fill | percent }} of the
+      GPU busy.
+why: >-
+  A block runs on one SM, and an SM needs many warps to hide latency. With too few blocks, SMs stand idle or wait on
+  every load.
+unless: The last pass of a reduction is small by design, and kernels on other streams may fill the rest of the GPU.
+actions:
+  - {do: "Launch more blocks: give each thread fewer items, or size the grid as SMs times resident blocks.", effort: low, risk: safe}
+  - {do: "Parallelise another dimension, such as the batch or the reduction (split-K).", effort: medium, risk: numerics}
+  - {do: "If the problem is this small, batch several into one launch.", effort: medium, risk: redesign}
+validate:
+  - {fact: grid.fill, above: limit.grid_fill}
+supersedes: [memory_latency, occupancy_limited, barrier_stalls, block_size, warp_divergence, dependency_stalls,
+             tail_effect, tensor_core_underutilized]
+tests:
+  - name: one block
+    gpu: A100
+    given: {launch.grid: 1, launch.block: 256, dram.util: 0, sm.util: 0.002, launch.duration: 1e-3, stall.long_scoreboard: 0.8}
+    expect: {status: measured, saving: 0.99, primary: small_grid}
+  - name: a block per SM, but few warps
+    gpu: A100
+    given: {launch.grid: 108, launch.waves: 0.125, occupancy.theoretical: 1}
+    expect: {status: measured}
+  - name: a persistent kernel with one large block per SM
+    gpu: A100
+    given: {launch.grid: 108, launch.waves: 1, occupancy.theoretical: 0.125}
+    expect: {status: quiet}
+  - {name: few blocks that saturate DRAM, gpu: A100, given: {launch.grid: 60, dram.util: 0.9}, expect: {status: quiet}}
+  - {name: the GPU is not known, given: {launch.grid: 60}, expect: {status: unknown}}

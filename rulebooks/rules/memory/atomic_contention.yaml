@@ -1,0 +1,35 @@
+version: 1
+id: atomic_contention
+title: Atomics queue up on a few addresses
+detect:
+  ncu:
+    when: not launch.at_limit and (atomic.global_contended or first(atomic.shared_util >= limit.atomic_busy, false))
+    saving: headroom.after_fewer_accesses
+    evidence: [atomic.l2_busiest, atomic.l2_util, atomic.shared_util, atomic.share, stall.drain]
+    message: Atomic updates are served one after another, while DRAM and the arithmetic pipes wait.
+    lines: {when: 'line.executed > 0 and matches(line.opcode, "^(ATOM|RED)")', weight: line.executed}
+why: >-
+  Updates of one address run one at a time, whichever SM they come from. One atomic per thread on a single counter
+  reduces the GPU to the speed of one L2 slice.
+unless: Atomics that are spread over many addresses, or issued once per block, are cheap.
+actions:
+  - do: Reduce within the warp and the block first (__shfl_down_sync, cub::BlockReduce), then issue one atomic per block.
+    effort: low
+    risk: numerics
+  - {do: "For a histogram, count into a private copy per block or warp, and merge at the end.", effort: medium, risk: safe}
+validate:
+  - {fact: atomic.l2_busiest, below: limit.atomic_busy}
+supersedes: [memory_latency, low_data_reuse, l1_saturated, shared_bank_conflicts, uncoalesced_access, barrier_stalls]
+explain: stalls
+tests:
+  - name: one slice does all the work
+    given: {atomic.l2_util: 0.03, atomic.l2_busiest: 0.33, dram.util: 0.02, issue.util: 0.01}
+    expect: {status: measured, saving: 0.98, primary: atomic_contention}
+  - name: without the maximum, the drain stall gives it away
+    given: {atomic.l2_util: 0.03, atomic.share: 0.33, stall.drain: 0.44, stall.lg_throttle: 0.05}
+    expect: {status: measured}
+  - {name: shared atomics, given: {atomic.l2_util: 0, atomic.shared_util: 0.7}, expect: {status: measured}}
+  - {name: one atomic per block, given: {atomic.share: 0.02, atomic.l2_busiest: 0.01}, expect: {status: quiet}}
+  - {name: no atomics, given: {atomic.l2_util: 0}, expect: {status: quiet}}
+  - {name: only the average, given: {atomic.l2_util: 0.03}, expect: {status: unknown}}
+  - {name: not collected, given: {}, expect: {status: unknown}}

@@ -1,0 +1,33 @@
+version: 1
+id: local_memory
+title: Per-thread data lives in local memory
+detect:
+  ncu:
+    when: local.heavy and not first(local.from_spills, false)
+    saving: min(local.weight, headroom.after_no_local)
+    evidence: [local.instruction_share, local.traffic_share, launch.registers]
+    message: >-
+      Threads keep data in local memory.
+      {% if local.from_spills is none %}This input does not tell an indexed array from register spills.{% endif %}
+    lines: {when: 'line.executed > 0 and matches(line.opcode, "^(LDL|STL)$")', weight: line.executed}
+why: >-
+  Registers cannot be indexed at run time. An array with a variable index, a variable whose address escapes, and the
+  frame of a call that is not inlined all go to local memory, which is as slow as global memory.
+actions:
+  - {do: "Make every index of a per-thread array a constant: fixed trip counts and #pragma unroll.", effort: low, risk: safe}
+  - {do: "Move an array that must be indexed to shared memory, one column per thread.", effort: medium, risk: safe}
+  - do: Compile with -Xptxas -v. Spill stores above zero mean spills; a stack frame alone means an array or a call.
+    when: not known(local.from_spills)
+    effort: low
+    risk: safe
+validate:
+  - {fact: local.instruction_share, below: limit.local_instructions}
+supersedes: [memory_latency, low_data_reuse, l1_saturated]
+explain: stalls
+tests:
+  - name: an indexed array that fills L1
+    given: {local.instruction_share: 0.15, local.traffic_share: 0.9, l1.util: 0.8, dram.util: 0.1, issue.util: 0.2}
+    expect: {status: measured, saving: {above: 0.7}, primary: local_memory}
+  - {name: spills, given: {local.instruction_share: 0.1, launch.registers: 255}, expect: {status: quiet}}
+  - {name: a few stack slots, given: {local.instruction_share: 0.002}, expect: {status: quiet}}
+  - {name: not collected, given: {}, expect: {status: unknown}}

@@ -1,0 +1,30 @@
+version: 1
+id: register_spills
+title: Registers spill to local memory
+detect:
+  ncu:
+    when: local.heavy and local.from_spills
+    saving: min(local.weight, headroom.after_no_local)
+    evidence: [launch.registers, local.instruction_share, local.traffic_share, inst.spills]
+    message: "With {{ launch.registers | int }} registers per thread, live values are stored to and reloaded from memory."
+    lines: {when: 'line.executed > 0 and matches(line.opcode, "^(LDL|STL)$")', weight: line.executed}
+why: >-
+  Values that do not fit the register limit go to local memory, which is global memory behind the same caches. Each
+  spill costs a store and a load, and evicts data that the kernel needs.
+unless: A few spills outside the inner loop can be cheaper than the occupancy that more registers would cost.
+actions:
+  - {do: Loosen __launch_bounds__ or -maxrregcount., when: "first(launch.registers < 255, true)", effort: low, risk: safe}
+  - {do: "Keep fewer values alive: unroll less, use a smaller tile per thread, or recompute.", effort: medium, risk: safe}
+  - {do: Split the kernel where few values cross., effort: high, risk: redesign}
+validate:
+  - {fact: local.instruction_share, below: limit.local_instructions}
+supersedes: [local_memory, memory_latency, low_data_reuse, l1_saturated]
+explain: stalls
+tests:
+  - name: counted spills
+    given: {inst.spills: 200, local.instructions: 200, inst.executed: 1000, dram.util: 0.1}
+    expect: {status: measured, saving: 0.2, primary: register_spills}
+  - {name: every register in use, given: {local.instruction_share: 0.1, launch.registers: 255}, expect: {status: measured}}
+  - {name: an indexed array, given: {inst.spills: 0, local.instructions: 200, inst.executed: 1000}, expect: {status: quiet}}
+  - {name: many registers and no traffic, given: {local.instruction_share: 0, launch.registers: 255}, expect: {status: quiet}}
+  - {name: spill or array, given: {local.instruction_share: 0.1, launch.registers: 64}, expect: {status: unknown}}

@@ -1,0 +1,42 @@
+version: 1
+id: uncoalesced_access
+title: Global accesses move bytes that no thread uses
+detect:
+  ncu:
+    when: gmem.waste > limit.sector_waste
+    saving: min(gmem.waste * gmem.weight, headroom.after_dense_access)
+    waste: gmem.waste
+    evidence: [gmem.waste, gmem.sectors_per_load, dram.util, l1.util]
+    message: "{{ gmem.waste | percent }} of the sectors requested were not needed."
+    lines: {when: line.sector_waste >= limit.line_waste, weight: line.excess_sectors}
+why: >-
+  Memory is served in 32-byte sectors, and a warp pays for every sector that it touches. When neighbouring threads
+  reach addresses that lie apart, the caches do that work several times over.
+unless: >-
+  A gather through an index table may have no dense order. Where the next instructions use the rest of each sector,
+  L1 absorbs the excess and DRAM sees none of it.
+actions:
+  - {do: "Let threadIdx.x walk the innermost dimension, so that a warp's addresses are adjacent.", effort: low, risk: safe}
+  - {do: "Store a structure of arrays, or load each record with one aligned vector (float4).", effort: medium, risk: safe}
+  - {do: "Where both orders are needed, load a tile densely into shared memory and stride there.", effort: medium, risk: safe}
+validate:
+  - {fact: gmem.waste, below: limit.sector_waste}
+supersedes: [memory_latency, low_data_reuse, l1_saturated, memory_bandwidth_bound]
+explain: stalls
+tests:
+  - name: strided loads saturate L1
+    given: {gmem.waste: 0.75, dram.util: 0.02, l1.util: 0.95, sm.util: 0.15}
+    expect: {status: measured, saving: 0.75, primary: uncoalesced_access}
+  - name: DRAM is saturated with bytes that are not needed, so the kernel is not done
+    given: {gmem.sectors: 8e6, gmem.sectors_ideal: 1e6, dram.bytes: 256e6, dram.util: 0.9, sm.util: 0.05}
+    expect: {status: measured, saving: {above: 0.8}, primary: uncoalesced_access}
+  - name: DRAM is saturated with bytes that are all needed, so little can be won
+    given: {gmem.sectors: 3e6, gmem.sectors_ideal: 1e6, dram.bytes: 32e6, dram.util: 0.88, sm.util: 0.3}
+    expect: {status: measured, saving: {below: 0.06}, primary: memory_bandwidth_bound}
+  - name: more sectors than the widest dense load takes
+    given: {gmem.load_sectors: 3200, gmem.load_requests: 100}
+    expect: {status: measured, saving: null}
+  - {name: dense but misaligned, given: {gmem.sectors: 500, gmem.sectors_ideal: 400}, expect: {status: quiet}}
+  - {name: no global access, given: {gmem.sectors: 0, gmem.sectors_ideal: 0}, expect: {status: quiet}}
+  - {name: 16 sectors may be a dense float4, given: {gmem.sectors_per_load: 16}, expect: {status: unknown}}
+  - {name: not collected, given: {dram.util: 0.5}, expect: {status: unknown}}
