@@ -58,7 +58,13 @@ def missing(values: Array) -> Array:
 
 def fill(values: Array, fallback: Array) -> Array:
     """`values`, with `fallback` wherever they are unknown."""
-    return np.where(missing(values), fallback, values)
+    chosen = np.where(missing(values), fallback, values)
+    return typed(chosen, text=chosen.dtype == object)
+
+
+def typed(values: Array, text: bool) -> Array:
+    """The constant `unknown` is a NaN, which text spells None."""
+    return np.where(values != values, np.array(None), values) if text else values
 
 
 def _finite(values: Array) -> Array:
@@ -79,7 +85,10 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "log2": lambda value: _finite(np.log2(value)),
     "clamp": lambda value, low, high: np.minimum(np.maximum(value, low), high),
     "matches": lambda text, pattern: np.array(
-        [np.nan if cell is None else re.search(wanted, cell) is not None for cell, wanted in zip(text, pattern, strict=True)],
+        [
+            np.nan if cell is None else re.search(wanted, cell) is not None
+            for cell, wanted in zip(text, pattern, strict=True)
+        ],
         dtype=float,
     ),
 }
@@ -132,8 +141,8 @@ def _value(node: ast.expr, rows: Rows) -> Array:
         case ast.IfExp():
             test, body, otherwise = values
             chosen = np.where(test == 1, body, otherwise)
-            chosen[np.isnan(test)] = None if chosen.dtype == object else np.nan
-            return chosen
+            chosen[np.isnan(test)] = np.nan
+            return typed(chosen, text=chosen.dtype == object)
         case ast.Call():
             return _FUNCTIONS[function_name(node)](*values)
     raise AssertionError(f"the parser let through {ast.dump(node)}")

@@ -41,7 +41,9 @@ _ANY = Unit("any", None)
 _TALLIES = {"count", "cycles", "flop"}
 
 
-def check_units(expression: Expression, unit_of: Callable[[str], str | None], wanted: str | None) -> list[ExpressionError]:
+def check_units(
+    expression: Expression, unit_of: Callable[[str], str | None], wanted: str | None
+) -> list[ExpressionError]:
     """Every mistake in `expression`. `wanted` is the unit that its result must fit, if any."""
     checker = _Checker(unit_of)
     result = checker.unit(expression.tree)
@@ -107,7 +109,7 @@ class _Checker:
             case ast.BinOp(op=ast.Add() | ast.Sub()):
                 return self._common(node, units, shares=False)
             case ast.BinOp(op=ast.Mult() | ast.Div() | ast.FloorDiv() as op):
-                return _product(*units, sign=1 if isinstance(op, ast.Mult) else -1)
+                return _product(units[0], units[1], sign=1 if isinstance(op, ast.Mult) else -1)
         return _NUMBER
 
     def _call(self, node: ast.Call, units: list[Unit]) -> Unit:

@@ -72,17 +72,27 @@ def _same_launch(one: Profile, row: int, other: Profile, at: int, other_counters
 
 
 def _combine(old: Profile, new: Profile, rows: Array) -> Profile:
-    launches = old.launches + [launch for launch, row in zip(new.launches, rows, strict=True) if row >= len(old.launches)]
+    launches = old.launches + [
+        launch for launch, row in zip(new.launches, rows, strict=True) if row >= len(old.launches)
+    ]
     listed = {listing.launch for listing in old.listings}
     kept = [rows[listing.launch] not in listed for listing in new.listings]
     listings = old.listings + [
-        replace(listing, launch=int(rows[listing.launch])) for listing, keep in zip(new.listings, kept, strict=True) if keep
+        replace(listing, launch=int(rows[listing.launch]))
+        for listing, keep in zip(new.listings, kept, strict=True)
+        if keep
     ]
     old_lines = sum(len(listing.instructions) for listing in old.listings)
-    taken_lines = np.flatnonzero(np.repeat(kept, [len(listing.instructions) for listing in new.listings])) if kept else []
+    taken_lines: Array | list[int] = (
+        np.flatnonzero(np.repeat(kept, [len(listing.instructions) for listing in new.listings])) if kept else []
+    )
     layout = {
         "launch": (len(launches), np.arange(len(rows)), rows),
-        "line": (old_lines + len(taken_lines), np.array(taken_lines, dtype=np.intp), old_lines + np.arange(len(taken_lines))),
+        "line": (
+            old_lines + len(taken_lines),
+            np.array(taken_lines, dtype=np.intp),
+            old_lines + np.arange(len(taken_lines)),
+        ),
     }
     columns = {}
     for name, model in (new.columns | old.columns).items():
@@ -96,7 +106,9 @@ def _combine(old: Profile, new: Profile, rows: Array) -> Profile:
         if second := new.columns.get(name):
             gaps = missing(values[places])
             values[places[gaps]] = second.values[sources[gaps]]
-            origin[places[gaps]] = len(origins) + (0 if second.origin_index is None else second.origin_index[sources[gaps]])
+            origin[places[gaps]] = len(origins) + (
+                0 if second.origin_index is None else second.origin_index[sources[gaps]]
+            )
             origins += second.origins
         columns[name] = Column(model.scope, values, model.unit, model.layer, origins, origin)
     return Profile(launches, columns, listings, new.reasons | old.reasons, list(dict.fromkeys(old.notes + new.notes)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from frx.table.table import Column, Note
 
@@ -44,3 +44,14 @@ class Profile:
     listings: list[Listing] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
+
+    def take_places(self, other: Profile) -> None:
+        """Take files and lines from another listing of the same launches."""
+        shapes = [[len(listing.instructions) for listing in profile.listings] for profile in (self, other)]
+        if shapes[0] != shapes[1]:
+            return
+        for at, (own, placed) in enumerate(zip(self.listings, other.listings, strict=True)):
+            pairs = zip(own.instructions, placed.instructions, strict=True)
+            instructions = tuple(replace(item, file=twin.file, line=twin.line, text=twin.text) for item, twin in pairs)
+            self.listings[at] = replace(own, instructions=instructions)
+        self.columns |= {name: other.columns[name] for name in ("line.file", "line.number", "line.text")}

@@ -39,7 +39,9 @@ class ArchProfile:
     def overrides(self, family: str | None, cc: str | None, product: Product | None) -> Overrides | None:
         """The fields that apply to one GPU: its family's, then its target's, then its product's, then the rest."""
         fields: dict[str, Any] = {}
-        for model, entry in sorted(self.entries, key=lambda e: (bool(e[0].cc), bool(e[0].products), -len(e[0].products))):
+        for model, entry in sorted(
+            self.entries, key=lambda e: (bool(e[0].cc), bool(e[0].products), -len(e[0].products))
+        ):
             if product in model.products if model.products else (model.cc or model.family) in (cc, family):
                 fields |= entry
         fields |= self.for_every_gpu

@@ -107,7 +107,9 @@ class Builder:
 
     def _rule(self, data: Data, spot: Spot) -> model.Rule:
         actions = (
-            model.Action(item["do"], self._optional(item, "when", spot / "actions" / at), item.get("effort"), item.get("risk"))
+            model.Action(
+                item["do"], self._optional(item, "when", spot / "actions" / at), item.get("effort"), item.get("risk")
+            )
             for at, item in enumerate(data.get("actions", []))
         )
         checks = (
@@ -153,7 +155,9 @@ class Builder:
             self.book.breakdowns[name] = (tuple(parts), spot / "breakdowns" / name)
         for name, note in data.get("notes", {}).items():
             here = spot / "notes" / name
-            self.book.notes[name] = model.NoteRule(name, self._parsed(note["when"], here / "when"), note["message"], here)
+            self.book.notes[name] = model.NoteRule(
+                name, self._parsed(note["when"], here / "when"), note["message"], here
+            )
 
     def _specs(self, data: Data) -> None:
         for cc, entry in data.get("capabilities", {}).items():
@@ -178,4 +182,5 @@ def _aliases(data: Data, old: model.NcuAliases) -> model.NcuAliases:
     added["labels"] = tuple((section, label) for section, labels in data.get("labels", {}).items() for label in labels)
     added["prose"] = tuple(model.Prose(**item) for item in data.get("prose", []))
     lists = {key: tuple(dict.fromkeys((*getattr(old, key), *values))) for key, values in added.items()}
-    return replace(old, **(data | lists))
+    changes: Data = data | lists
+    return replace(old, **changes)

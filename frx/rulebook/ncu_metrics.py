@@ -94,3 +94,19 @@ def request(book: Rulebook, facts: Iterable[str], chips: Sequence[str]) -> Reque
             metrics.add(metric)
             instances |= bool(fact.ncu.instances)
     return Request(tuple(sorted(metrics)), tuple(sorted(sections)), instances)
+
+
+def recipe(book: Rulebook, names: Iterable[str]) -> list[str]:
+    """The fewest facts to collect so that `names` are known: each itself, or what it is first derived from."""
+    found: dict[str, None] = {}
+    pending = list(names)
+    for name in pending:
+        fact = book.facts.get(name)
+        if fact and name not in found:
+            found[name] = None
+            if not fact.ncu.collectable:
+                ways = (way for way in fact.derive if "line" not in book.scopes_of(way.names))
+                pending.extend(next((way.names for way in ways), ()))
+            if fact.scope == "device":
+                pending.extend(other for other in book.facts if other.startswith("device."))
+    return list(found)

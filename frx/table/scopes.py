@@ -14,7 +14,14 @@ PARENT: dict[str, str | None] = {
 }
 
 MEASURED, COMPILED, SOURCE = range(3)
-LAYERS = {"ncu": MEASURED, "trace": MEASURED, "telemetry": MEASURED, "sass": COMPILED, "ptx": COMPILED, "source": SOURCE}
+LAYERS = {
+    "ncu": MEASURED,
+    "trace": MEASURED,
+    "telemetry": MEASURED,
+    "sass": COMPILED,
+    "ptx": COMPILED,
+    "source": SOURCE,
+}
 
 
 def lineage(scope: str) -> list[str]:

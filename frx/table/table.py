@@ -45,7 +45,7 @@ class Column:
 def cell(values: Array, row: int) -> Value:
     """One value as plain Python, with None for unknown."""
     value = values.item(row)
-    return value if value == value else None  # type: ignore[no-any-return]
+    return value if value == value else None
 
 
 def blank(size: int, unit: str) -> Array:

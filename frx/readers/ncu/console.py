@@ -9,7 +9,8 @@ from frx.readers.ncu.sheet import Sheet
 
 _SHAPE = r"\(\d+, ?\d+, ?\d+\)"
 _AFTER_NAME = re.compile(
-    rf",? (?P<grid>{_SHAPE})x(?P<block>{_SHAPE})$|, \d{{4}}-\w+-\d+ [\d:]+$|, Block Size (?P<threads>\d+), Grid Size (?P<blocks>\d+)$"
+    rf",? (?P<grid>{_SHAPE})x(?P<block>{_SHAPE})$|, \d{{4}}-\w+-\d+ [\d:]+$"
+    r"|, Block Size (?P<threads>\d+), Grid Size (?P<blocks>\d+)$"
 )
 _FIELDS = {"CC": re.compile(r"CC ([\d.]+)"), "Invocations": re.compile(r"Invocations (\d+)|(\d+) invocations")}
 _PROCESS = re.compile(r"\[(\d+)\] \S+@\S+")
@@ -74,10 +75,14 @@ class _Console:
         if after_name:
             fields["Grid Size"] = after_name["grid"] or after_name["blocks"] or ""
             fields["Block Size"] = after_name["block"] or after_name["threads"] or ""
-        fields |= {name: found[found.lastindex or 0] for name, pattern in _FIELDS.items() if (found := pattern.search(rest))}
+        fields |= {
+            name: found[found.lastindex or 0] for name, pattern in _FIELDS.items() if (found := pattern.search(rest))
+        }
         self._summary = "Invocations" in fields
         if self._summary:
-            self._sheet.note("averaged_input", "is a summary, so each kernel is judged on its averages, not launch by launch.")
+            self._sheet.note(
+                "averaged_input", "is a summary, so each kernel is judged on its averages, not launch by launch."
+            )
         else:
             fields["ID"] = str(len(self._tables))
         self._row = self._sheet.add_launch(fields)

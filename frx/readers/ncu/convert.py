@@ -71,7 +71,9 @@ class _Converter:
         texts = {name: [getattr(item, field) for item in instructions] for name, field in _LINE_PLACE.items()}
         texts["line.opcode"] = [found[1] if (found := _OPCODE.match(item.sass)) else None for item in instructions]
         for name, values in texts.items():
-            self._profile.columns[name] = Column("line", np.array(values, dtype=object), "text", LAYER, ("source page",))
+            self._profile.columns[name] = Column(
+                "line", np.array(values, dtype=object), "text", LAYER, ("source page",)
+            )
         numbers = np.array([item.line for item in instructions], dtype=float)
         self._profile.columns["line.number"] = Column("line", numbers, "count", LAYER, ("source page",))
 
@@ -84,11 +86,15 @@ class _Converter:
                 usable = missing(values[rows]) & ~missing(read)
                 values[rows[usable]], origin[rows[usable]] = read[usable], number
         scope = "line" if fact.scope == "line" else "launch"
-        self._profile.columns[fact.name] = Column(scope, values, fact.unit, LAYER, tuple(c.name for c in sources), origin)
+        self._profile.columns[fact.name] = Column(
+            scope, values, fact.unit, LAYER, tuple(c.name for c in sources), origin
+        )
 
     def _texts(self, cells: Cells) -> Array:
         texts = cells.texts()
-        cleaned = {text: None if _ABSENT.fullmatch(text.strip()) or text == "-" else text.strip() for text in set(texts)}
+        cleaned = {
+            text: None if _ABSENT.fullmatch(text.strip()) or text == "-" else text.strip() for text in set(texts)
+        }
         return np.array([cleaned[text] for text in texts], dtype=object)
 
     def _numbers(self, fact: Fact, cells: Cells) -> Array | None:
@@ -127,7 +133,10 @@ class _Converter:
 def _instance_sum(cell: str, wanted: tuple[str, ...], locale: Locale) -> float:
     """From `19 (MOV: 10; IADD3: 9)`. An instance left out ran zero times, if those listed add up to the total."""
     total, _, listed = cell.partition(" (")
-    counts = {name: locale.number(count) for name, _, count in (part.partition(": ") for part in listed.rstrip(")").split("; "))}
+    counts = {
+        name: locale.number(count)
+        for name, _, count in (part.partition(": ") for part in listed.rstrip(")").split("; "))
+    }
     if not math.isclose(sum(counts.values()), locale.number(total), rel_tol=1e-3):
         return math.nan
     return sum(count for name, count in counts.items() if name in wanted)

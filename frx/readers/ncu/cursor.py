@@ -64,7 +64,9 @@ class Cursor:
                 if line and self.ends_table(line):
                     break
                 if not self.tables and self.stream.characters > MAX_PREAMBLE:
-                    raise FrxError(f"{self.stream.name} has no Nsight Compute table in its first {MAX_PREAMBLE >> 20} MiB")
+                    raise FrxError(
+                        f"{self.stream.name} has no Nsight Compute table in its first {MAX_PREAMBLE >> 20} MiB"
+                    )
             start, self._next = self._next, None
             if not start:
                 return

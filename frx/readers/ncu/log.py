@@ -81,7 +81,9 @@ class Log:
         if messages or (self.warnings and not self.report):
             messages = messages or list(self.warnings)
             quoted = list(dict.fromkeys([messages[0], *(text for text in messages if "No kernels" in text)]))
-            remedy = next((text for pattern, text in _REMEDIES if any(re.search(pattern, m) for m in messages)), _ANYWHERE)
+            remedy = next(
+                (text for pattern, text in _REMEDIES if any(re.search(pattern, m) for m in messages)), _ANYWHERE
+            )
             said = " and ".join(f'"{_brief(text, 400)}"' for text in quoted)
             return FrxError(f"{name} holds no kernels. ncu said {said}\n{remedy}")
         if self.report:

@@ -106,7 +106,9 @@ def _import_with_ncu(path: Path, name: str, aliases: Aliases) -> Profile:
         with tempfile.TemporaryFile() as output:
             command = [str(ncu), "--config-file", "off", "--import", str(path.absolute()), "--csv", *page]
             environment = os.environ | {"LC_ALL": "C"}
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment, check=False)
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment, check=False
+            )
             output.seek(0)
             try:
                 profiles.append(_read_text(Stream(name, output, None, None), aliases))

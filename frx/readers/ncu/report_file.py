@@ -71,5 +71,7 @@ def _read_instructions(action: Any, row: int, sheet: Sheet) -> None:
         text = "".join(sources[file][line - 1 : line]).strip() if line else ""
         # A metric that was collected lists only the instructions for which it counted something.
         cells = tuple(str(values.get(address, 0)) for values in columns.values())
-        instructions.append(Instruction(hex(address), action.sass_by_pc(address).strip(), cells, file, line, text or None))
+        instructions.append(
+            Instruction(hex(address), action.sass_by_pc(address).strip(), cells, file, line, text or None)
+        )
     sheet.add_listing(row, list(columns), instructions)

@@ -26,7 +26,9 @@ def read_source_page(start: Start, cursor: Cursor, sheet: Sheet) -> None:
             break
     page.end_launch()
     if page.only_cuda and not sheet.launches:
-        raise FrxError(f"{sheet.name} is a source page without SASS or counters; export it with --print-source cuda,sass")
+        raise FrxError(
+            f"{sheet.name} is a source page without SASS or counters; export it with --print-source cuda,sass"
+        )
 
 
 class _Page:
@@ -78,7 +80,12 @@ class _Page:
         line, text = self._place
         rest = max(self._address_at, self._sass_at) + 1
         instruction = Instruction(
-            cells[self._address_at], cells[self._sass_at].strip(), tuple(cells[rest:]), self._file if line else None, line, text
+            cells[self._address_at],
+            cells[self._sass_at].strip(),
+            tuple(cells[rest:]),
+            self._file if line else None,
+            line,
+            text,
         )
         self._found[address] = (instruction, self._header[rest:])
 

@@ -37,7 +37,9 @@ class _TallTable:
             and self._value_at == self._width - 1
         )
         if "Average" in header:
-            sheet.note("averaged_input", "is a summary, so each kernel is judged on its averages, not launch by launch.")
+            sheet.note(
+                "averaged_input", "is a summary, so each kernel is judged on its averages, not launch by launch."
+            )
 
     def read(self) -> None:
         """Rows that start like the one before, and name a metric met before, skip the CSV parser."""
@@ -105,7 +107,9 @@ class _TallTable:
     def _launch_row(self, cells: list[str]) -> int:
         key = tuple(cells[at] for at in self._identity)
         row = self._rows.get(key)
-        metric = tuple(self._cell(cells, name) for name in ("Metric Name", "Section Name", "Body Item Label", "Metric Unit"))
+        metric = tuple(
+            self._cell(cells, name) for name in ("Metric Name", "Section Name", "Body Item Label", "Metric Unit")
+        )
         # With no ID, only a metric that comes round again shows that another launch has begun.
         if row is None or (metric[0] and metric in self._seen.get(row, ())):
             row = self._rows[key] = self._sheet.add_launch({self._header[at]: cells[at] for at in self._identity})

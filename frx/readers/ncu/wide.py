@@ -10,7 +10,7 @@ from frx.readers.ncu.sheet import Sheet
 
 _BATCH = 256
 _NAME_AND_UNIT = re.compile(r"(.*?) \[(.*)\]")
-_NUMERIC = re.compile(r"\s*[-+]?[0-9]")
+_NUMERIC = re.compile(r"\s*[-+]?[0-9](?!/)")  # 1/ns is a unit
 
 
 def _name_and_unit(title: str) -> tuple[str, str]:
@@ -25,7 +25,7 @@ def read_wide(start: Start, cursor: Cursor, sheet: Sheet) -> None:
     names, units = map(list, zip(*map(_name_and_unit, titles), strict=True))
     metrics = [at for at, title in enumerate(titles) if METRIC_NAME.fullmatch(title)]
     identity = sorted(set(range(len(titles))) - set(metrics))
-    wanted = [at for at, name in enumerate(names) if sheet.aliases.of_metric(name)]
+    wanted = [at for at, name in enumerate(names) if sheet.aliases.of_metric(name) and name not in sheet.aliases.fields]
     pick = itemgetter(0, 0, *wanted)  # always a tuple, however few are wanted
     id_at = names.index("ID") if "ID" in names else None
     batch: list[tuple[str, ...]] = []

@@ -1,0 +1,84 @@
+"""The command line. Only this package prints or exits. A command imports what it needs when it runs."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from frx.cli import analyze, annotate, doctor, explain, facts, ncu_command, profile, rules
+from frx.cli.terminal import say
+from frx.errors import FrxError
+from frx.version import __version__
+
+_COMMANDS = (analyze, profile, explain, annotate, ncu_command, facts, rules, doctor)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="frx",
+        description="Name the cause of a slow GPU kernel, the line, the time a fix can win, and how to prove it.",
+        epilog="Example: frx analyze profile.csv",
+    )
+    parser.add_argument("--version", action="version", version=f"frx {__version__}")
+    parser.add_argument("-v", "--verbose", action="store_true", help="log progress to stderr")
+    parser.add_argument("--debug", action="store_true", help="log more, and show where an error came from")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command", required=True)
+    for command in _COMMANDS:
+        command.register(commands)
+    return parser
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """What follows `--` is a program to run, for the commands that take one."""
+    parser, words = build_parser(), list(argv)
+    name = next((word for word in words if not word.startswith("-")), "")
+    takes_workload = any(getattr(command, "WORKLOAD_COMMAND", None) == name for command in _COMMANDS)
+    cut = words.index("--") if takes_workload and "--" in words else len(words)
+    # argparse takes the value in `--ncu-arg --clock-control=none` for an option of its own.
+    for at in reversed([at for at in range(cut - 1) if words[at] in ("--ncu-arg", "--build-flags")]):
+        words[at : at + 2] = [f"{words[at]}={words[at + 1]}"]
+        cut -= 1
+    args, extra = parser.parse_known_args(words[:cut])
+    if extra and hasattr(args, "inputs") and not any(word.startswith("-") and word != "-" for word in extra):
+        args.inputs += extra  # inputs on both sides of an option
+    elif extra:
+        args.parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    args.workload = words[cut + 1 :]
+    return args
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    def run() -> int:
+        args = parse(sys.argv[1:] if argv is None else argv)
+        level = logging.DEBUG if args.debug else logging.INFO if args.verbose else logging.WARNING
+        logging.basicConfig(level=level, format="frx: %(message)s")
+        return int(args.run(args) or 0)
+
+    return guarded(run)
+
+
+def guarded(run: Callable[[], int]) -> int:
+    """Turn what can go wrong into one message and an exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(AttributeError):
+            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        try:
+            return run()
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the interpreter's last flush fails too
+        return 0
+    except KeyboardInterrupt:
+        say("interrupted")
+        return 130
+    except (FrxError, OSError) as error:
+        logging.getLogger(__name__).debug("the error came from here", exc_info=True)
+        is_os = isinstance(error, OSError) and error.strerror
+        say(f"{error.filename or 'cannot write the output'}: {error.strerror}" if is_os else str(error))  # type: ignore[union-attr]
+        return 1

@@ -1,0 +1,43 @@
+"""`frx analyze`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import TYPE_CHECKING, Any
+
+from frx.cli import options
+from frx.cli.terminal import say, use_colour
+
+if TYPE_CHECKING:
+    from frx.report.build import Evidence
+    from frx.report.model import Report
+
+
+def register(commands: Any) -> None:
+    parser = options.add_command(commands, "analyze", run, "diagnose saved profiles", "frx analyze profile.csv")
+    options.add_inputs(parser)
+    options.add_report_options(parser)
+    options.add_rulebook_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    show(judged(options.evidence_from(args), args), args)
+
+
+def judged(evidence: Evidence, args: argparse.Namespace) -> Report:
+    from frx.render.messages import write_message
+    from frx.report.build import build_report
+
+    report = build_report(evidence, write_message, args.kernel)
+    for note in report.notes:
+        if note.id == "gpu_mismatch":
+            say(f"warning: {note.message}")
+    return report
+
+
+def show(report: Report, args: argparse.Namespace) -> None:
+    from frx.render.templates import render
+
+    template = "evidence.json" if args.json else "summary.txt"
+    sys.stdout.write(render(template, use_colour(), report=report, everything=args.all or args.kernel is not None))

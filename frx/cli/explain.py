@@ -1,0 +1,77 @@
+"""`frx explain`."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from frx.cli import analyze, options
+from frx.cli.terminal import output_file
+from frx.errors import FrxError
+
+if TYPE_CHECKING:
+    from frx.report.model import Report
+
+_FILES = {
+    "frx_summary.txt": "summary.txt",
+    "frx_llm_prompt.txt": "llm_prompt.txt",
+    "frx_evidence.json": "evidence.json",
+}
+_MAX_SOURCE = 4 << 20
+
+
+def register(commands: Any) -> None:
+    summary = "write a summary, a prompt for a coding model, and the evidence"
+    parser = options.add_command(
+        commands, "explain", run, summary, "frx explain profile.csv --src kernel.cu --out brief"
+    )
+    options.add_inputs(parser)
+    parser.add_argument("--out", default=".", metavar="DIR", help="where to write (default: here)")
+    parser.add_argument("--src", action="append", default=[], metavar="FILE", help="source for the prompt; repeatable")
+    parser.add_argument("--prompt-only", action="store_true", help="print the prompt, and write no file")
+    options.add_selection_options(parser)
+    options.add_rulebook_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from frx.render.templates import render
+
+    sources = [(Path(name).name, _source(Path(name))) for name in args.src]
+    report = analyze.judged(options.evidence_from(args), args)
+    if args.prompt_only:
+        print(render("llm_prompt.txt", report=report, sources=sources), end="")
+        return
+    for path in write_brief(report, Path(args.out), sources, args.all, [Path(name) for name in args.inputs]):
+        print(path)
+
+
+def write_brief(
+    report: Report,
+    folder: Path,
+    sources: Sequence[tuple[str, str]] = (),
+    everything: bool = False,
+    inputs: Sequence[Path] = (),
+) -> list[Path]:
+    from frx.render.templates import render
+
+    if folder.exists() and not folder.is_dir():
+        raise FrxError(f"{folder} is a file; give a folder for the brief")
+    for name, template in _FILES.items():
+        with output_file(folder / name, inputs) as file:
+            file.write(render(template, report=report, sources=sources, everything=everything))
+    return [folder / name for name in _FILES]
+
+
+def _source(path: Path) -> str:
+    from frx.readers.stream import open_stream
+
+    if path.is_dir():
+        raise FrxError(f"{path} is a directory; --src takes a source file")
+    if path.is_file() and path.stat().st_size > _MAX_SOURCE:
+        raise FrxError(f"{path} holds over {_MAX_SOURCE >> 20} MiB; give --src only the kernel's file")
+    with open_stream(path) as stream:
+        if stream.looks_binary:
+            raise FrxError(f"{path} is not text; --src takes a source file")
+        return "\n".join(stream.lines())

@@ -1,0 +1,72 @@
+"""`frx ncu-command`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+from typing import Any
+
+from frx.cli import options
+from frx.cli.terminal import say
+
+WORKLOAD_COMMAND = "ncu-command"
+
+
+def register(commands: Any) -> None:
+    summary = "print the ncu command that collects what the rules read"
+    example = "sudo $(frx ncu-command -- ./my_binary) > profile.csv"
+    parser = options.add_command(commands, "ncu-command", run, summary, example)
+    parser.add_argument(
+        "named_preset", nargs="?", metavar="PRESET", help="memory, tensor, occupancy, stalls or full (default)"
+    )
+    parser.add_argument("--preset", help="the same, as an option")
+    parser.add_argument("--list", action="store_true", help="describe the presets")
+    parser.add_argument("--shell", action="store_true", help="quote for pasting or eval, not for $(...)")
+    parser.add_argument("-o", "--output", metavar="FILE", help="end the line with > FILE; implies --shell")
+    parser.add_argument("--json", action="store_true", help="print the metrics and the command as JSON")
+    options.add_ncu_filters(parser)
+    options.add_rulebook_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from frx.collect.ncu_command import PLACEHOLDER, awkward_words, ncu_options, with_environment, wrapper_script
+    from frx.device.tools import find_ncu, find_program
+    from frx.rulebook.ncu_metrics import EVERY_PRESET, FULL, preset_facts, request, target_chips
+
+    setup = options.setup_from(args)
+    book, chips = setup.book, target_chips(setup.book, setup.model)
+    if args.list:
+        presets = {name: text for name, text in book.presets.items() if name != EVERY_PRESET}
+        print(
+            json.dumps(presets, indent=2)
+            if args.json
+            else "\n".join(f"{name:10} {text}" for name, text in presets.items())
+        )
+        return
+    preset = args.preset or args.named_preset or FULL
+    wanted = request(book, preset_facts(book, preset), chips)
+    workload, ncu = list(args.workload or PLACEHOLDER), find_ncu()
+    # sudo searches neither the toolkit's folder nor a virtual environment's.
+    if program := find_program(workload[0]):
+        workload[0] = str(program)
+    elif args.workload:
+        say(f"warning: {workload[0]} was not found here, so its path is left as given")
+    if not ncu:
+        say("warning: ncu was not found here; under sudo it needs its full path")
+    words = with_environment([str(ncu or "ncu"), *ncu_options(wanted, options.filters_from(args)), *workload])
+    shell = shlex.join(words) + (f" > {shlex.quote(args.output)}" if args.output else "")
+    if args.json:
+        described = {"preset": preset, "description": book.presets[preset], "chips": chips}
+        print(
+            json.dumps(
+                described | {"metrics": wanted.metrics, "sections": wanted.sections, "command": words, "shell": shell},
+                indent=2,
+            )
+        )
+    elif args.shell or args.output or not (awkward := awkward_words(words)):
+        print(shell if args.shell or args.output else " ".join(words))
+    else:
+        script = wrapper_script(words)
+        say(f"{awkward[0]!r} would not survive $(...), so the command is in {script[-1]}; --shell prints it quoted")
+        print(" ".join(script))

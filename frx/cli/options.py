@@ -1,0 +1,115 @@
+"""Options that several commands share, and what they load."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from frx.cli.terminal import progress_line
+from frx.errors import FrxError
+
+if TYPE_CHECKING:
+    from frx.collect.ncu_command import Filters
+    from frx.report.build import Evidence
+    from frx.rulebook.setup import Options, Setup
+
+Run = Callable[[argparse.Namespace], int | None]
+
+
+def add_command(commands: Any, name: str, run: Run | None, summary: str, example: str) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=summary, description=summary[0].upper() + summary[1:] + ".", epilog=f"Example: {example}"
+    )
+    parser.set_defaults(run=run, parser=parser)
+    return parser
+
+
+def add_inputs(parser: argparse.ArgumentParser, count: str = "+") -> None:
+    parser.add_argument("inputs", nargs=count, metavar="INPUT", help="the files of one run; - reads standard input")
+
+
+def add_rulebook_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("rules and GPU")
+    group.add_argument("--gpu-model", metavar="GPU", help="a product (H100, RTX4090), a family (ada) or sm_89")
+    group.add_argument("--arch-profile", metavar="FILE", help="YAML that overrides a GPU's peaks and limits")
+    group.add_argument("--rules", action="append", default=[], metavar="DIR", help="add a folder of YAML; repeatable")
+    group.add_argument("--config", metavar="FILE", help="YAML with rules, limits, disable, gpu_model or arch_profile")
+    group.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="set a limit; repeatable")
+
+
+def add_report_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    add_selection_options(parser)
+
+
+def add_selection_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--all", action="store_true", help="show every kernel and finding")
+    parser.add_argument("--kernel", metavar="REGEX", help="only the kernels whose name matches")
+
+
+def add_ncu_filters(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("passed to ncu")
+    group.add_argument("--kernel-name", metavar="NAME", help="a function's name, or regex:PATTERN")
+    group.add_argument(
+        "--launch-skip", type=whole_number(0), metavar="N", help="pass over the first N matching launches"
+    )
+    group.add_argument("--launch-count", type=whole_number(1), metavar="N", help="profile N launches at most")
+    group.add_argument("--target-processes", choices=("all", "application-only"), default="all", help="default: all")
+    group.add_argument(
+        "--ncu-arg", action="append", default=[], metavar="ARGS", help="more options for ncu; repeatable"
+    )
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isascii() and text.isdecimal()) or len(text) > 18 or int(text) < least:
+            raise argparse.ArgumentTypeError(f"give a whole number of {least} or more, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+def split_words(text: str, option: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise FrxError(f"{option}: {str(error).lower()}") from None
+
+
+def filters_from(args: argparse.Namespace) -> Filters:
+    from frx.collect.ncu_command import Filters
+
+    extra = [word for text in args.ncu_arg for word in split_words(text, "--ncu-arg")]
+    return Filters(args.kernel_name, args.launch_skip, args.launch_count, args.target_processes, extra)
+
+
+def options_from(args: argparse.Namespace) -> Options:
+    from frx.rulebook.setup import Options
+
+    limits = {}
+    for setting in args.set:
+        name, _, value = setting.partition("=")
+        try:
+            limits[name.strip()] = float(value)
+        except ValueError:
+            raise FrxError(f'--set takes NAME=NUMBER, as in sector_waste=0.4, not "{setting}"') from None
+    config, profile = (None if text is None else Path(text) for text in (args.config, args.arch_profile))
+    return Options([Path(folder) for folder in args.rules], config, limits, args.gpu_model, profile)
+
+
+def setup_from(args: argparse.Namespace) -> Setup:
+    from frx.render.messages import template_names
+    from frx.rulebook.setup import prepare
+
+    return prepare(options_from(args), template_names)
+
+
+def evidence_from(args: argparse.Namespace, inputs: Sequence[str | Path] | None = None) -> Evidence:
+    from frx.inputs import gather
+
+    setup = setup_from(args)
+    with progress_line() as progress:
+        return gather([Path(name) for name in inputs or args.inputs], setup, progress)

@@ -1,0 +1,82 @@
+"""`frx profile`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from frx.cli import analyze, explain, options
+from frx.cli.terminal import progress_line, say
+from frx.errors import FrxError
+
+if TYPE_CHECKING:
+    from frx.report.build import Evidence
+
+WORKLOAD_COMMAND = "profile"
+
+
+def register(commands: Any) -> None:
+    summary = "run a program under ncu and diagnose it, or diagnose a saved profile"
+    parser = options.add_command(commands, "profile", run, summary, "frx profile --launch-count 5 -- ./my_binary")
+    options.add_inputs(parser, "*")
+    parser.add_argument("--ncu", action="append", default=[], metavar="FILE", help="a saved Nsight Compute file")
+    parser.add_argument("--preset", default="full", help="what to collect (default: full); see ncu-command --list")
+    parser.add_argument("--out", metavar="FILE", help="keep ncu's CSV")
+    parser.add_argument("--explain", action="store_true", help="also write the files of `frx explain`")
+    parser.add_argument("--explain-out", metavar="DIR", help="where to write them (default: here)")
+    options.add_report_options(parser)
+    options.add_ncu_filters(parser)
+    options.add_rulebook_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    saved = [*args.ncu, *args.inputs]
+    if bool(saved) == bool(args.workload):
+        args.parser.error("give either a saved profile (--ncu FILE) or a program to run (-- ./my_binary)")
+    live_only = {"--out": args.out, "--kernel-name": args.kernel_name, "--launch-skip": args.launch_skip}
+    live_only |= {"--launch-count": args.launch_count, "--ncu-arg": args.ncu_arg}
+    if saved and (unused := [name for name, value in live_only.items() if value]):
+        say(f"warning: {', '.join(unused)} only applies to a live run; --kernel REGEX selects among saved kernels")
+    report = analyze.judged(options.evidence_from(args, saved) if saved else _live(args), args)
+    analyze.show(report, args)
+    if args.explain or args.explain_out:
+        for path in explain.write_brief(report, Path(args.explain_out or "."), everything=args.all):
+            say(f"wrote {path}")
+
+
+def _live(args: argparse.Namespace) -> Evidence:
+    import shutil
+    import tempfile
+    from dataclasses import replace
+
+    from frx.collect.ncu_command import ncu_options
+    from frx.collect.ncu_run import require_ncu, run_ncu
+    from frx.inputs import gather
+    from frx.rulebook.ncu_metrics import preset_facts, request, target_chips
+    from frx.table.table import Note
+
+    setup = options.setup_from(args)
+    wanted = request(setup.book, preset_facts(setup.book, args.preset), target_chips(setup.book, setup.model))
+    words, ncu = ncu_options(wanted, options.filters_from(args)), require_ncu()
+    keep = Path(args.out) if args.out else None
+    if keep and keep.is_dir():
+        raise FrxError(f"--out takes a file, and {keep} is a directory")
+    if keep:
+        keep.parent.mkdir(parents=True, exist_ok=True)
+    # Beside the file to keep, so that a place that cannot be written fails before the run and not after it.
+    with tempfile.TemporaryDirectory(prefix=".frx-", dir=keep.parent if keep else None) as folder:
+        output = Path(folder) / "ncu's output"
+        status = run_ncu(ncu, words, args.workload, output, lambda line: print(line, end="", file=sys.stderr))
+        try:
+            with progress_line() as progress:
+                evidence = gather([output], setup, progress)
+        except FrxError as error:
+            raise FrxError(str(error).replace(str(output), f"the output of ncu (exit status {status})")) from None
+        if keep:
+            shutil.move(output, keep)
+    failed = [Note("ncu_failed", f"ncu ended with status {status}, so launches may be missing.")] if status else []
+    return replace(
+        evidence, inputs=(keep.name,) if keep else (), notes=(*evidence.notes, *failed), workload=args.workload
+    )

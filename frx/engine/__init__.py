@@ -1,0 +1,1 @@
+"""Derive, detect, reconcile and rank. It names no rule and no metric."""

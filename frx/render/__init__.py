@@ -1,0 +1,1 @@
+"""Reports as text, JSON and CSV. The only importer of jinja2."""

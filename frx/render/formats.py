@@ -1,0 +1,74 @@
+"""Values for people to read. Only here do ratios become percentages."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+
+from frx.table.table import Value
+
+UNKNOWN = "unknown"
+WIDTH = 110
+_SCALES = {
+    "s": ((1.0, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns")),
+    "hz": ((1e9, "GHz"), (1e6, "MHz"), (1.0, "Hz")),
+    "bytes": ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1.0, "B")),
+    "bytes/s": ((1e9, "GB/s"), (1e6, "MB/s"), (1.0, "B/s")),
+    "flop/s": ((1e12, "TFLOP/s"), (1e9, "GFLOP/s"), (1e6, "MFLOP/s"), (1.0, "FLOP/s")),
+    "flop": ((1e12, "TFLOP"), (1e9, "GFLOP"), (1e6, "MFLOP"), (1.0, "FLOP")),
+    "flop/byte": ((1.0, "FLOP/byte"),),
+    "cycles": ((1.0, "cycles"),),
+}
+# Control characters, and those that reorder or break the text around them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str, keep: str = "") -> str:
+    return _UNPRINTABLE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+
+
+def number(value: float) -> str:
+    if abs(value) >= 1e15 or 0 < abs(value) < 1e-3:
+        return f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def percent(value: float | None, digits: int = 0) -> str:
+    return UNKNOWN if value is None else f"{100 * value:.{digits}f}%"
+
+
+def quantity(value: Value, unit: str) -> str:
+    if value is None or isinstance(value, str):
+        return UNKNOWN if value is None else value
+    if unit == "ratio":
+        return percent(value, 1)
+    if unit == "bool":
+        return "yes" if value else "no"
+    if unit in _SCALES:
+        scale, name = next((step for step in _SCALES[unit] if abs(value) >= step[0]), _SCALES[unit][-1])
+        return f"{number(value / scale)} {name}" if value or unit != "s" else "0 s"
+    return number(value)
+
+
+def speedup(factor: float) -> str:
+    if factor < 1.05:
+        return "little to win"
+    return "over 20x" if factor > 20 else f"up to about {factor:.1f}x" if factor < 10 else f"up to about {factor:.0f}x"
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def wrapped(text: str, indent: int, first: int | None = None) -> str:
+    """Lines for text that starts at column `first` and goes on at column `indent`."""
+    start = indent if first is None else first
+    lines = textwrap.wrap(
+        printable(text),
+        WIDTH,
+        initial_indent=" " * start,
+        subsequent_indent=" " * indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return "\n".join(lines)[start:]

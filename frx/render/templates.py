@@ -1,0 +1,95 @@
+"""Render the shipped templates. Whatever a template prints is escaped for the terminal, unless frx wrote it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from frx.paths import cache_folder, data_folder
+from frx.render import formats
+from frx.report.model import Target, plain
+from frx.version import __version__
+
+_STYLES = {"bold": "1", "dim": "2", "bad": "1;31", "warn": "33", "ok": "32", "missing": "2", "head": "1;36"}
+
+
+class Safe(str):
+    """Text whose control characters are frx's own."""
+
+    __slots__ = ()
+
+
+def _finalize(value: Any) -> str:
+    return value if isinstance(value, Safe) else formats.printable(str(value))
+
+
+def _painter(colour: bool) -> Callable[[Any, str], Safe]:
+    def paint(text: Any, style: str) -> Safe:
+        return Safe(f"\x1b[{_STYLES[style]}m{_finalize(text)}\x1b[0m" if colour else _finalize(text))
+
+    return paint
+
+
+def _target(target: Target) -> str:
+    """As in `Tensor core utilization %: was 7.0; rises above 50% (target: 50.0)`."""
+    is_share = target.unit == "ratio"
+
+    def show(value: Any) -> str:
+        return f"{100 * value:.1f}" if is_share else formats.quantity(value, target.unit)
+
+    text = f"{target.title}{' %' * is_share}: " + ("" if target.was is None else f"was {show(target.was)}; ")
+    text += "rises" if target.direction == "above" else "falls"
+    if not isinstance(target.target, float) or target.target == target.was:
+        return text
+    goal = f"{round(100 * target.target, 1):g}%" if is_share else show(target.target)
+    return f"{text} {target.direction} {goal} (target: {show(target.target)})"
+
+
+def _fenced(source: str, language: str) -> Safe:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
+    body = formats.printable(source.replace("\r\n", "\n").rstrip(), keep="\n\t")
+    return Safe(f"{fence}{language}\n{body}\n{fence}")
+
+
+class _QuietCache(jinja2.FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: Any) -> None:
+        try:
+            super().dump_bytecode(bucket)
+        except OSError:  # a full disk costs a slower start, and nothing else
+            return
+
+
+@cache
+def _environment(colour: bool) -> jinja2.Environment:
+    folder = cache_folder()
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(data_folder("templates")),
+        bytecode_cache=_QuietCache(str(folder), f"template-{__version__}-{colour:d}-%s") if folder else None,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=_finalize,
+    )
+    environment.filters |= {
+        "paint": _painter(colour),
+        "percent": formats.percent,
+        "quantity": formats.quantity,
+        "speedup": formats.speedup,
+        "clip": formats.clip,
+        "wrap": lambda text, indent, first=None: Safe(formats.wrapped(text, indent, first)),
+        "target": _target,
+        "fenced": _fenced,
+        "ours": Safe,
+        "json": lambda value: Safe(json.dumps(plain(value), indent=2, allow_nan=False)),
+    }
+    return environment
+
+
+def render(template: str, colour: bool = False, **values: Any) -> str:
+    return _environment(colour).get_template(f"{template}.j2").render(**values)

@@ -1,0 +1,151 @@
+"""Rank what was judged across kernels, and put the report together."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from frx.collect.ncu_command import PLACEHOLDER
+from frx.engine.facts import Facts
+from frx.engine.judge import Outcome, Subject, judge_kernels
+from frx.errors import FrxError
+from frx.report.commands import Commands
+from frx.report.findings import Describer, MessageWriter
+from frx.report.kernels import KernelWriter
+from frx.report.model import SCHEMA_VERSION, Finding, GpuInfo, Kernel, Report, Step
+from frx.rulebook.checks import scope_of
+from frx.table.table import Note
+
+_DAMAGE = ("truncated_input", "damaged_rows")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Everything that was read."""
+
+    facts: Facts
+    inputs: tuple[str, ...]
+    notes: tuple[Note, ...] = ()
+    workload: Sequence[str] = PLACEHOLDER
+
+
+def select(facts: Facts, subjects: list[Subject], pattern: str | None) -> list[Subject]:
+    if pattern is None:
+        return subjects
+    try:
+        wanted = re.compile(pattern)
+    except re.error as error:
+        raise FrxError(f"--kernel is not a regular expression: {error}") from None
+    names = facts.table.entities["kernel"]
+    chosen = [subject for subject in subjects if wanted.search(names[subject.index])]
+    if not chosen:
+        raise FrxError(f'no kernel matches "{pattern}"; `frx analyze --all` lists the {len(subjects)} that there are')
+    return chosen
+
+
+def build_report(evidence: Evidence, write: MessageWriter, kernel: str | None = None) -> Report:
+    facts = evidence.facts
+    commands = Commands(facts.book, evidence.workload)
+    describer = Describer(facts, write, commands, damaged=any(note.id in _DAMAGE for note in evidence.notes))
+    everything = judge_kernels(facts)
+    total = sum(subject.weight for subject in everything)
+    subjects = select(facts, everything, kernel)
+    # With no durations, kernels are weighed by their launches for ranking, but no share of time is claimed.
+    shares = {s.index: s.weight / total if s.duration or len(everything) == 1 else None for s in subjects}
+    primary = _primary(subjects)
+    ranked = sorted(((s, outcome) for s in subjects for outcome in s.findings), key=lambda pair: _rank(*pair))
+    lead = next(((s, o) for s, o in ranked if o.rule.id == primary and o is s.primary), None)
+    ranked.sort(key=lambda pair: not (lead and pair[1] is lead[1]))
+    names = facts.table.entities["kernel"]
+    findings = tuple(describer.finding(s, outcome, names[s.index], shares[s.index]) for s, outcome in ranked)
+    subjects = sorted(subjects, key=lambda s: (not (lead and s is lead[0]), -_at_stake(s), -s.weight))
+    if not lead:
+        subjects.sort(key=lambda s: -s.weight)
+    writer = KernelWriter(describer)
+    kernels = tuple(writer.kernel(subject, shares[subject.index]) for subject in subjects)
+    notes = [*evidence.notes, *(note for gpu in facts.gpus for note in gpu.notes), *_rule_notes(describer)]
+    notes += _gaps(describer, kernels)
+    return Report(
+        schema_version=SCHEMA_VERSION,
+        primary=primary,
+        confidence=findings[0].confidence if lead else None,
+        inputs=evidence.inputs,
+        layers=tuple(sorted(facts.table.layers)),
+        gpus=tuple(GpuInfo(g.name, g.cc, g.family, g.rulebook, g.origin, dict(g.peaks)) for g in facts.gpus),
+        findings=findings,
+        kernels=kernels,
+        timelines=(),
+        steps=None,
+        notes=tuple(dict.fromkeys(notes)),
+        next_steps=_next_steps(describer, findings[0] if lead else None, kernels[0]),
+    )
+
+
+def _at_stake(subject: Subject) -> float:
+    return subject.weight * max((outcome.saving or 0 for outcome in subject.findings), default=0)
+
+
+def _rank(subject: Subject, outcome: Outcome) -> tuple[int, float]:
+    if not outcome.measured:
+        return 2, -(outcome.waste or 0) * subject.weight
+    if outcome.saving is None:
+        return 1, -outcome.extent * subject.weight
+    return 0, -outcome.saving * subject.weight
+
+
+def _primary(subjects: Sequence[Subject]) -> str | None:
+    """The cause with most time at stake, if that is worthwhile; else the verdict that holds for most time."""
+    stake: dict[str, float] = defaultdict(float)
+    held: dict[str | None, float] = defaultdict(float)
+    for subject in subjects:
+        primary = subject.primary
+        held[primary.rule.id if primary else None] += subject.weight
+        if primary and primary.saving:
+            stake[primary.rule.id] += primary.saving * subject.weight
+    best = max(stake, key=stake.__getitem__, default=None)
+    if best and stake[best] >= subjects[0].worthwhile * sum(held.values()):
+        return best
+    return max(held, key=held.__getitem__, default=None)
+
+
+def _rule_notes(describer: Describer) -> list[Note]:
+    facts, notes = describer.facts, []
+    for note in facts.book.notes.values():
+        scope = scope_of(facts.book, note.when) or "run"
+        holds = facts.evaluate(note.when, scope) == 1
+        if holds.any():
+            notes.append(Note(note.id, describer.message(note.message, scope, int(holds.argmax()))))
+    return notes
+
+
+def _gaps(describer: Describer, kernels: Sequence[Kernel]) -> list[Note]:
+    notes, lead = [], kernels[0]
+    if untimed := sum(kernel.duration_s is None for kernel in kernels):
+        which = "The input has no durations" if untimed == len(kernels) else f"{untimed} kernel(s) have no duration"
+        notes.append(Note("no_duration", f"{which}, so the time at stake is unknown."))
+    if lead.undecided:
+        lacking = list(dict.fromkeys(name for entry in lead.undecided for name in entry.lacks))
+        listed = ", ".join(lacking[:6]) + (f" and {len(lacking) - 6} more" if len(lacking) > 6 else "")
+        message = f"Not decided: {', '.join(entry.rule for entry in lead.undecided)}."
+        message += f" The input lacks {listed}; NEXT STEPS has the command that collects them." if lacking else ""
+        notes.append(Note("undecided_rules", message))
+    return notes
+
+
+def _next_steps(describer: Describer, lead: Finding | None, kernel: Kernel) -> tuple[Step, ...]:
+    gpu, steps = describer.facts.gpus[kernel.gpu], []
+
+    def collect(output: str, then: str) -> tuple[str, str]:
+        return describer.commands.collect(kernel.name, gpu, output), then
+
+    if lead:
+        purpose = "If you change the kernel" if lead.kind == "limit" else f"After the fix for {lead.rule}"
+        steps.append(
+            Step(f"{purpose}, profile it again and check the targets", collect("after.csv", "frx analyze after.csv"))
+        )
+    if kernel.undecided:
+        step = Step("Collect the counters that this input lacks", collect("full.csv", "frx analyze full.csv"))
+        steps.insert(len(steps) if lead and lead.confidence == "high" else 0, step)
+    return tuple(steps)

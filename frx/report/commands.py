@@ -1,0 +1,42 @@
+"""The commands that a report tells its reader to run."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from frx.collect.ncu_command import PLACEHOLDER, Filters, ncu_options
+from frx.engine.gpu import Gpu
+from frx.readers.kernel_names import function_name
+from frx.rulebook.gpu_specs import Model
+from frx.rulebook.model import Rulebook
+from frx.rulebook.ncu_metrics import recipe, request, target_chips
+
+
+def kernel_filter(kernel: str | None) -> str | None:
+    """What `--kernel-name` must be given, if the name yields a plain identifier."""
+    name = function_name(kernel or "")
+    return name if re.fullmatch(r"[A-Za-z_]\w{0,120}", name, re.ASCII) else None
+
+
+@dataclass(frozen=True)
+class Commands:
+    book: Rulebook
+    workload: Sequence[str] = PLACEHOLDER
+
+    def validate(self, facts: Iterable[str], kernel: str | None, gpu: Gpu) -> str:
+        """An ncu command for just these facts and the duration."""
+        model = Model("", gpu.family or "", gpu.cc) if gpu.family or gpu.cc else None
+        wanted = request(self.book, recipe(self.book, ["launch.duration", *facts]), target_chips(self.book, model))
+        return shlex.join(["ncu", *ncu_options(wanted, Filters(kernel_filter(kernel))), *self.workload])
+
+    def collect(self, kernel: str | None, gpu: Gpu, output: str) -> str:
+        """A profile with everything that the rules read."""
+        words = ["frx", "ncu-command"]
+        if gpu.cc in self.book.specs.capabilities:
+            words += ["--gpu-model", f"sm_{gpu.cc}".replace(".", "")]
+        if name := kernel_filter(kernel):
+            words += ["--kernel-name", name]
+        return f"sudo $({shlex.join([*words, '--', *self.workload])}) > {output}"

@@ -1,0 +1,120 @@
+"""A rule's outcome, with its words, evidence and advice."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from frx.engine.facts import Facts
+from frx.engine.judge import Outcome, Subject
+from frx.report.commands import Commands
+from frx.report.locations import locate
+from frx.report.model import Advice, Finding, Measure, Target, Validation
+from frx.rulebook.checks import detector_scope
+from frx.rulebook.model import Detector
+from frx.table.scopes import lineage
+from frx.table.table import Value, cell
+
+# Renders a message template, given the value and the unit of each name.
+MessageWriter = Callable[[str, Callable[[str], tuple[Value, str]]], str]
+
+_CONFIDENCE = {"confirmed": "high", "measured": "high", "likely": "medium", "possible": "low"}
+_LEVELS = ("low", "medium", "high")
+_MANY_RIVALS = 3
+_MOST_SPEEDUP = 100.0
+_BREAKDOWN_ROWS, _BREAKDOWN_LEAST = 3, 0.05
+
+
+@dataclass(frozen=True)
+class Describer:
+    facts: Facts
+    write: MessageWriter
+    commands: Commands
+    damaged: bool = False  # the input is incomplete
+
+    def measure(self, name: str, scope: str, row: int, mark: str | None = None) -> Measure:
+        title, unit = self.facts.describe(name)
+        return Measure(name, title, self.facts.value(name, scope, row), unit, mark)
+
+    def message(self, template: str, scope: str, row: int) -> str:
+        return self.write(template, lambda name: (self.facts.value(name, scope, row), self.facts.describe(name)[1]))
+
+    def finding(self, subject: Subject, outcome: Outcome, kernel: str | None, share: float | None) -> Finding:
+        rule, scope, row = outcome.rule, subject.scope, outcome.row
+        detectors = outcome.detection.firing(row)
+        shown = [(detector, self._where(detector, scope, row)) for detector in detectors]
+        evidence = {name: self.measure(name, *at) for detector, at in shown for name in detector.evidence}
+        rivals = subject.rivals(outcome)
+        size = outcome.saving if outcome.measured else outcome.waste
+        confidence, doubts = self._confidence(subject, outcome, rivals)
+        weight = 1.0 if share is None and not outcome.measured else share
+        return Finding(
+            rule=rule.id,
+            title=rule.title,
+            kind=rule.kind,
+            status=outcome.status,
+            confidence=confidence,
+            doubts=doubts,
+            kernel=kernel,
+            rank=None,
+            saving=outcome.saving,
+            score=None if size is None or weight is None else size * weight,
+            speedup=None if outcome.saving is None else 1 / max(1 - outcome.saving, 1 / _MOST_SPEEDUP),
+            share=share,
+            extent=outcome.extent,
+            message=" ".join(filter(None, (self.message(d.message, *at) for d, at in shown))) or f"{rule.title}.",
+            evidence=tuple(measure for measure in evidence.values() if measure.value is not None),
+            locations=next(filter(None, (locate(self.facts, detector, row) for detector in detectors)), ()),
+            breakdown=self._breakdown(self.facts.book.breakdowns[rule.explain][0], scope, row) if rule.explain else (),
+            explains=tuple(
+                other.rule.id
+                for other in subject.outcomes.values()
+                if other.hidden_by == rule.id and other.rule.kind != "limit"
+            ),
+            rivals=tuple(rivals),
+            why=rule.why,
+            unless=rule.unless,
+            actions=tuple(
+                Advice(action.do, action.effort, action.risk)
+                for action in rule.actions
+                if not action.when or self.facts.evaluate(action.when, scope)[row] == 1
+            ),
+            validation=self._validation(outcome, scope, kernel),
+        )
+
+    def _where(self, detector: Detector, scope: str, row: int) -> tuple[str, int]:
+        """The row that a detector's words are about: the subject's, or the first inside it on which it fires."""
+        own = detector_scope(self.facts.book, detector) or scope
+        if scope not in lineage(own)[1:]:
+            return scope, row
+        firing = (self.facts.owners(own, scope) == row) & (self.facts.evaluate(detector.when, own) == 1)
+        return own, int(firing.argmax())
+
+    def _confidence(self, subject: Subject, outcome: Outcome, rivals: list[str]) -> tuple[str, tuple[str, ...]]:
+        """It follows from the status, and each doubt caps it."""
+        caps = {}
+        if outcome.saving is not None and outcome.saving < subject.worthwhile and outcome is subject.primary:
+            caps["it explains little of the time"] = "low"
+        if rivals:
+            caps[f"not ruled out: {', '.join(rivals)}"] = "low" if len(rivals) >= _MANY_RIVALS else "medium"
+        if self.damaged:
+            caps["the input is incomplete"] = "medium"
+        return min([_CONFIDENCE[outcome.status], *caps.values()], key=_LEVELS.index), tuple(caps)
+
+    def _breakdown(self, names: Iterable[str], scope: str, row: int) -> tuple[Measure, ...]:
+        values = {name: value for name in names if isinstance(value := self.facts.value(name, scope, row), float)}
+        largest = sorted((name for name in values if values[name] >= _BREAKDOWN_LEAST), key=lambda name: -values[name])
+        return tuple(self.measure(name, scope, row) for name in largest[:_BREAKDOWN_ROWS])
+
+    def _validation(self, outcome: Outcome, scope: str, kernel: str | None) -> Validation:
+        facts, row, targets = self.facts, outcome.row, []
+        for check in outcome.rule.checks:
+            title, unit = facts.describe(check.fact)
+            visible = facts.book.facts[check.fact].scope in lineage(scope)
+            was = facts.value(check.fact, scope, row) if visible else None
+            targets.append(
+                Target(check.fact, title, unit, was, check.direction, cell(facts.evaluate(check.target, scope), row))
+            )
+        names = [check.fact for check in outcome.rule.checks] or outcome.detection.detectors[0].names
+        gpu = facts.gpus[facts.owners(scope, "device")[row]]
+        return Validation(self.commands.validate(names, kernel, gpu), tuple(targets))

@@ -1,0 +1,73 @@
+"""A kernel's entry in the report: its metrics, its roofline, and what was ruled out or left open."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from frx.engine.judge import Outcome, Subject
+from frx.expr.syntax import Expression
+from frx.readers.kernel_names import function_name
+from frx.report.findings import Describer
+from frx.report.model import Kernel, Measure, Roofline, Undecided
+from frx.rulebook.model import PanelRow
+
+
+class KernelWriter:
+    def __init__(self, describer: Describer) -> None:
+        self._describer, self._facts = describer, describer.facts
+        self._lacks: dict[tuple[Any, ...], tuple[str, ...]] = {}
+
+    def kernel(self, subject: Subject, share: float | None) -> Kernel:
+        name = self._facts.table.entities["kernel"][subject.index]
+        primary = subject.primary
+        row = primary.row if primary else subject.row
+        device = int(self._facts.owners("launch", "device")[row])
+        saving = max((outcome.saving for outcome in subject.findings if outcome.saving is not None), default=None)
+        by_status: dict[str, list[Outcome]] = {"quiet": [], "refuted": [], "unknown": []}
+        for outcome in subject.outcomes.values():
+            by_status.get(outcome.status, []).append(outcome)
+        return Kernel(
+            name=name,
+            function=function_name(name),
+            launches=subject.launches,
+            duration_s=subject.duration,
+            share=share,
+            at_stake_s=None if saving is None or subject.duration is None else saving * subject.duration,
+            primary=primary.rule.id if primary else None,
+            gpu=device,
+            metrics=tuple(filter(None, (self._metric(entry, row) for entry in self._facts.book.panel.values()))),
+            roofline=self._roofline(row, device),
+            ruled_out=tuple(outcome.rule.id for outcome in by_status["quiet"]),
+            refuted=tuple(outcome.rule.id for outcome in by_status["refuted"]),
+            undecided=tuple(Undecided(outcome.rule.id, self._lacking(outcome)) for outcome in by_status["unknown"]),
+        )
+
+    def _metric(self, entry: PanelRow, row: int) -> Measure | None:
+        def holds(expression: Expression | None) -> bool:
+            return bool(expression and self._facts.evaluate(expression, "launch")[row] == 1)
+
+        if entry.show and not holds(entry.show):
+            return None
+        known = self._facts.value(entry.fact, "launch", row) is not None
+        mark = "missing" if not known else "bad" if holds(entry.bad) else "warn" if holds(entry.warn) else "ok"
+        return self._describer.measure(entry.fact, "launch", row, mark)
+
+    def _roofline(self, row: int, device: int) -> Roofline | None:
+        parts = ("precision", "rate", "intensity", "ridge", "side", "mfu")
+        values: list[Any] = [self._facts.value(f"roofline.{part}", "launch", row) for part in parts]
+        if values[0] is None or (values[1] is None and values[2] is None):
+            return None
+        peaks = self._facts.gpus[device].peaks
+        return Roofline(*values, peak=peaks.get(values[0]), bandwidth=peaks.get("bandwidth"))  # type: ignore[misc]
+
+    def _lacking(self, outcome: Outcome) -> tuple[str, ...]:
+        """Kernels that lack the same facts share one answer, which is slow to work out."""
+        if not outcome.detection.detectors:
+            return ()
+        when = outcome.detection.detectors[0].when
+        if "line" in self._facts.book.scopes_of(when.names):
+            return tuple(name for name in when.names if name in self._facts.book.facts)
+        key = (when.source, *(self._facts.value(name, "launch", outcome.row) is None for name in when.names))
+        if key not in self._lacks:
+            self._lacks[key] = tuple(self._facts.lacking(when, "launch", outcome.row))
+        return self._lacks[key]

@@ -1,0 +1,172 @@
+"""The report. `report.schema.json` describes its JSON form. Unknown is None."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from frx.engine.gpu import Peak
+from frx.table.table import Note, Value
+
+SCHEMA_VERSION = 1
+
+
+def plain(value: Any) -> Any:
+    """Dataclasses as dicts and tuples as lists, with nothing that JSON cannot hold."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, tuple | list):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return plain(vars(value)) if dataclasses.is_dataclass(value) else value
+
+
+class Record:
+    """Read by attribute, or by key as in the JSON."""
+
+    def __getitem__(self, key: str) -> Any:
+        return plain(vars(self)[key])
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(plain(self))
+
+
+@dataclass(frozen=True)
+class Measure(Record):
+    fact: str
+    title: str
+    value: Value
+    unit: str
+    mark: str | None = None  # in the table of metrics: bad, warn, ok or missing
+
+
+@dataclass(frozen=True)
+class Location(Record):
+    file: str | None
+    line: int | None
+    text: str | None = None
+    sass: str | None = None
+    address: str | None = None
+    share: float | None = None  # of the finding's cost over all lines
+
+
+@dataclass(frozen=True)
+class Advice(Record):
+    do: str
+    effort: str | None
+    risk: str | None
+
+
+@dataclass(frozen=True)
+class Target(Record):
+    fact: str
+    title: str
+    unit: str
+    was: Value
+    direction: str
+    target: Value
+
+
+@dataclass(frozen=True)
+class Validation(Record):
+    command: str | None
+    targets: tuple[Target, ...]
+
+
+@dataclass(frozen=True)
+class Finding(Record):
+    rule: str
+    title: str
+    kind: str
+    status: str
+    confidence: str
+    doubts: tuple[str, ...]
+    kernel: str | None
+    rank: int | None
+    saving: float | None
+    score: float | None
+    speedup: float | None
+    share: float | None  # the subject's, of all time
+    extent: float  # the share of the subject's time in which the rule fires
+    message: str
+    evidence: tuple[Measure, ...]
+    locations: tuple[Location, ...]
+    breakdown: tuple[Measure, ...]
+    explains: tuple[str, ...]
+    rivals: tuple[str, ...]
+    why: str
+    unless: str | None
+    actions: tuple[Advice, ...]
+    validation: Validation
+
+
+@dataclass(frozen=True)
+class Roofline(Record):
+    precision: str
+    flops: float | None
+    intensity: float | None
+    ridge: float | None
+    side: str | None
+    mfu: float | None
+    peak: Peak | None
+    bandwidth: Peak | None
+
+
+@dataclass(frozen=True)
+class Undecided(Record):
+    rule: str
+    lacks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Kernel(Record):
+    name: str
+    function: str
+    launches: int
+    duration_s: float | None
+    share: float | None
+    at_stake_s: float | None
+    primary: str | None
+    gpu: int
+    metrics: tuple[Measure, ...]
+    roofline: Roofline | None
+    ruled_out: tuple[str, ...]
+    refuted: tuple[str, ...]
+    undecided: tuple[Undecided, ...]
+
+
+@dataclass(frozen=True)
+class GpuInfo(Record):
+    name: str | None
+    cc: str | None
+    family: str | None
+    rulebook: str
+    origin: str
+    peaks: dict[str, Peak]
+
+
+@dataclass(frozen=True)
+class Step(Record):
+    """Something to do next."""
+
+    purpose: str
+    commands: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Report(Record):
+    schema_version: int
+    primary: str | None
+    confidence: str | None
+    inputs: tuple[str, ...]
+    layers: tuple[str, ...]
+    gpus: tuple[GpuInfo, ...]
+    findings: tuple[Finding, ...]
+    kernels: tuple[Kernel, ...]
+    timelines: tuple[Any, ...]
+    steps: Any
+    notes: tuple[Note, ...]
+    next_steps: tuple[Step, ...]
