@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import importlib
+import os
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -100,7 +102,18 @@ def options_from(args: argparse.Namespace) -> Options:
     return Options([Path(folder) for folder in args.rules], config, limits, args.gpu_model, profile)
 
 
+def _import_numpy() -> None:
+    """Without its pool of BLAS threads, which spin for longer than a small analysis takes. No child inherits this."""
+    if "OPENBLAS_NUM_THREADS" not in os.environ:
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        try:
+            importlib.import_module("numpy")
+        finally:
+            del os.environ["OPENBLAS_NUM_THREADS"]
+
+
 def setup_from(args: argparse.Namespace) -> Setup:
+    _import_numpy()
     from frx.render.messages import template_names
     from frx.rulebook.setup import prepare
 
@@ -108,8 +121,9 @@ def setup_from(args: argparse.Namespace) -> Setup:
 
 
 def evidence_from(args: argparse.Namespace, inputs: Sequence[str | Path] | None = None) -> Evidence:
+    setup = setup_from(args)
+
     from frx.inputs import gather
 
-    setup = setup_from(args)
     with progress_line() as progress:
         return gather([Path(name) for name in inputs or args.inputs], setup, progress)

@@ -90,8 +90,8 @@ def request(book: Rulebook, facts: Iterable[str], chips: Sequence[str]) -> Reque
             continue
         if fact.ncu.section:
             sections.add(fact.ncu.section)
-        elif metric := metric_for(fact, chips):
-            metrics.add(metric)
+        elif existing := [metric for metric in fact.ncu.metrics if chips_with(metric) >= set(chips)]:
+            metrics.update(existing)  # an older ncu may know only one of the names
             instances |= bool(fact.ncu.instances)
     return Request(tuple(sorted(metrics)), tuple(sorted(sections)), instances)
 

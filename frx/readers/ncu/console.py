@@ -55,7 +55,7 @@ class _Console:
             self._tables[-1] += 1
         elif process := _PROCESS.fullmatch(text):
             self._process = process[1]
-        elif not text:
+        elif not text and not cut:
             self._end_advice()
             self._spans = self._spans if not self._metrics_in_table else []
         elif advice := _ADVICE.match(line):

@@ -12,6 +12,8 @@ from frx.readers.ncu.sheet import Sheet
 from frx.readers.profile import Instruction
 
 _ADDRESS = re.compile(r"(0x)?[0-9a-fA-F]{1,16}")
+# Source text may hold any quotes, and the carriage return of a Windows file, which ends the row early.
+_CUDA_LINE = re.compile(r'"([0-9]{1,9})","(.*?)(?:","-","-",.*)?')
 _TOOLKIT_HEADER = re.compile(r"[/\\]include[/\\]")
 
 
@@ -22,6 +24,8 @@ def read_source_page(start: Start, cursor: Cursor, sheet: Sheet) -> None:
         cut = cursor.stream.ends_mid_line and (line.count('"') % 2 or len(cells) < page.width)
         if cut and line.startswith('"'):
             sheet.note_truncated()
+        elif page.has_lines and (cuda := _CUDA_LINE.fullmatch(line)):
+            page.place = (int(cuda[1]), cuda[2].replace('""', '"').strip())
         elif not page.take(cells) and line is not start.line and cursor.ends_table(line):
             break
     page.end_launch()
@@ -41,8 +45,12 @@ class _Page:
         self._files: set[str | None] = set()
         self._header: list[str] = []
         self._address_at = self._sass_at = 0
-        self._place: tuple[int | None, str | None] = (None, None)
+        self.place: tuple[int | None, str | None] = (None, None)
         self._found: dict[int, tuple[Instruction, list[str]]] = {}
+
+    @property
+    def has_lines(self) -> bool:
+        return self._header[:1] == ["Line No"]
 
     def take(self, cells: list[str]) -> bool:
         """Whether the row belongs to a source page."""
@@ -59,15 +67,15 @@ class _Page:
         elif "Source" in cells and "Address" in cells:
             self._header, self.width, self._address_at = cells, len(cells), cells.index("Address")
             self._sass_at = max(at for at, name in enumerate(cells) if name == "Source")
-            self._place = (None, None)
+            self.place = (None, None)
         elif cells[:2] == ["Line No", "Source"]:
             self.only_cuda = True
         elif not self._header or len(cells) < self.width:
             return False
         elif _ADDRESS.fullmatch(cells[self._address_at]):
             self._instruction(cells)
-        elif self._header[0] == "Line No" and title.isdecimal():
-            self._place = (int(title[:9]), value.strip())  # its figures are sums of the rows below
+        elif self.has_lines and title.isdecimal():
+            self.place = (int(title[:9]), value.strip())  # its figures are sums of the rows below
         else:
             return False
         return True
@@ -77,7 +85,7 @@ class _Page:
         # Inlined code is listed under each file on its call path. The user's own line is the one to keep.
         if address in self._found and not _TOOLKIT_HEADER.search(self._found[address][0].file or ""):
             return
-        line, text = self._place
+        line, text = self.place
         rest = max(self._address_at, self._sass_at) + 1
         instruction = Instruction(
             cells[self._address_at],

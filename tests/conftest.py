@@ -1,0 +1,105 @@
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from frx import cli
+from frx.device.tools import find_ncu
+from frx.render.messages import template_names
+from frx.rulebook.setup import Options, prepare
+from tests.support.places import ROOT, SHARED
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    def refused(self, *words):
+        assert (self.status, self.out) == (1, "")
+        assert "frx: " in self.err
+        assert "Traceback" not in self.err
+        for word in words:
+            assert word in self.err
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def run(capsys):
+    """The command line, in this process."""
+
+    def call(*words):
+        try:
+            status = cli.main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        return Result(status, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def write(tmp_path):
+    def call(content, name="profile.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def setup():
+    return prepare(Options(), template_names)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not (SHARED / "corpus").is_dir():
+        pytest.skip("the public corpus is not beside the checkout")
+    return SHARED / "corpus"
+
+
+@pytest.fixture(scope="session")
+def ncu():
+    return find_ncu() or pytest.skip("Nsight Compute is not installed (conda-forge package nsight-compute)")
+
+
+@pytest.fixture(scope="session")
+def nsight(ncu):
+    """The folder of the Nsight Compute install."""
+    for folder in (ncu.resolve().parent, *sorted(ncu.parents[1].glob("nsight-compute*"))):
+        if (folder / "extras" / "samples").is_dir():
+            return folder
+    return pytest.skip("this Nsight Compute has no samples")
+
+
+@pytest.fixture
+def replaying_ncu(tmp_path, monkeypatch):
+    """Installs a stand-in ncu that prints the given text, and returns the file in which it records its arguments."""
+
+    def install(out, err="", status=0):
+        folder = tmp_path / "bin"
+        folder.mkdir(exist_ok=True)
+        (folder / "replay.json").write_text(json.dumps({"out": out, "err": err, "status": status}))
+        program = folder / "ncu"
+        program.write_text(f"#!{sys.executable}\n" + Path(ROOT, "tests", "support", "replay_ncu.py").read_text())
+        program.chmod(0o755)
+        monkeypatch.setenv("FRX_NCU", str(program))
+        return folder / "arguments.json"
+
+    return install

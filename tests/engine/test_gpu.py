@@ -1,0 +1,120 @@
+import pytest
+
+import frx
+from tests.support.ncu_files import STRIDED, Launch, wide
+
+WORK = {"ns": 1_000_000, "rate": 10**11, "ffma": 2 * 10**9, "fadd": 0, "fmul": 0, "tensor": 0.0}  # 4 TFLOP/s
+
+
+def note_ids(report):
+    return [note.id for note in report.notes]
+
+
+def test_one_input_is_judged_differently_on_two_architectures(write):
+    path = write(wide(Launch({"ns": 10**6, "sm": 20.0, "dram": 20.0, "theoretical": 37.5}, cc="")))
+    assert frx.analyze(path, gpu_model="H100").primary == "occupancy_limited"
+    assert frx.analyze(path, gpu_model="L4").primary is None
+
+
+@pytest.mark.parametrize(
+    ("name", "rulebook"),
+    [
+        ("T4", "turing"),
+        ("rtx4090", "ada"),
+        ("sm_89", "ada"),
+        ("Hopper", "hopper"),
+        ("B200", "blackwell"),
+        ("V100", "base"),
+    ],
+)
+def test_a_product_a_family_or_a_target_picks_the_rulebook(write, name, rulebook):
+    assert frx.analyze(write(wide(Launch(cc=""))), gpu_model=name).gpus[0].rulebook == rulebook
+
+
+@pytest.mark.parametrize(
+    ("device", "tflops", "gbps"),
+    [("NVIDIA H100 NVL", 60, 3900), ("NVIDIA H200", 67, 4800), ("NVIDIA L40S", 91.6, 864), ("NVIDIA A10G", 35, 600)],
+)
+def test_pitfall_22_the_peak_is_the_products_own_and_is_printed(run, write, device, tflops, gbps):
+    path = write(wide(Launch(WORK | {"device": device}, cc="")))
+    roofline = frx.analyze(path).kernels[0].roofline
+    assert (roofline.mfu, roofline.bandwidth.value) == pytest.approx((4 / tflops, gbps * 1e9))
+    assert f"{tflops} TFLOP/s from gpu_specs" in run("analyze", path).out
+
+
+@pytest.mark.parametrize("device", [{"device": "Acme 9000"}, {}])
+def test_pitfall_22_an_unknown_card_gets_no_figure_that_needs_a_peak(run, write, device):
+    path = write(wide(Launch(WORK | device, cc="")))
+    report, out = frx.analyze(path), run("analyze", path).out
+    assert (report.gpus[0].rulebook, report.gpus[0].peaks, report.kernels[0].roofline.mfu) == ("ampere", {}, None)
+    assert "Ampere's thresholds" in out
+    assert "MFU" not in out
+
+
+def test_a_tensor_kernel_gets_no_mfu_from_its_fp32_instructions(write):
+    assert frx.analyze(write(wide(Launch(WORK | {"tensor": 70.0}))), gpu_model="A10").kernels[0].roofline is None
+
+
+def test_a_rate_above_the_peak_is_a_note_and_no_mfu(write):
+    report = frx.analyze(write(wide(Launch(WORK | {"ns": 100_000}, cc=""))), gpu_model="T4")
+    assert report.kernels[0].roofline.mfu is None
+    assert "above_peak" in note_ids(report)
+
+
+def test_the_files_product_wins_within_a_name_and_else_the_commonest(write):
+    named = frx.analyze(write(wide(Launch(WORK | {"device": "NVIDIA H100 PCIe"}, cc="9.0"))), gpu_model="H100")
+    bare = frx.analyze(write(wide(Launch(WORK, cc="9.0"))), gpu_model="H100")
+    assert (named.gpus[0].peaks["fp32"].value, bare.gpus[0].peaks["fp32"].value) == pytest.approx((51.2e12, 66.9e12))
+    assert not {"gpu_assumed", "gpu_mismatch"} & {*note_ids(named)}
+    assert "gpu_assumed" in note_ids(bare)
+
+
+def test_a_flag_that_contradicts_the_file_is_warned_of(run, write):
+    result = run("analyze", write(wide()), "--gpu-model", "H100", "--json")
+    assert "contradicts" in result.err
+    assert result.json["gpus"][0]["rulebook"] == "hopper"
+
+
+def test_an_arch_profile_overrides_the_peaks(run, write):
+    profile = write("profiles: {h100: {peak_fp32_tflops: 60.0, peak_memory_bw_gbps: 3900.0}}", "arch.yaml")
+    path = write(wide(Launch(WORK, cc="9.0")))
+    for command in (["analyze"], ["profile", "--ncu"], ["explain", "--prompt-only"]):
+        out = run(*command, path, "--gpu-model", "H100", "--arch-profile", profile).out
+        assert "6.7% of the FP32 peak, 60 TFLOP/s from arch.yaml" in out
+
+
+def test_two_gpus_in_one_file_keep_their_own_limits(write):
+    values = {"ns": 10**6, "sm": 20.0, "dram": 20.0, "theoretical": 37.5}
+    report = frx.analyze(write(wide(Launch(values, cc="9.0"), Launch(values, cc="8.9"))))
+    assert {report.gpus[k.gpu].cc: k.primary for k in report.kernels} == {"9.0": "occupancy_limited", "8.9": None}
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "wanted"),
+    [
+        ("--gpu-model", "H1000", 'did you mean "H100"'),
+        ("--arch-profile", "nothing.yaml", "cannot read nothing.yaml"),
+        ("--config", "nothing.yaml", "cannot read nothing.yaml"),
+        ("--rules", "nothing", "does not exist"),
+        ("--set", "sector_wast=1", 'did you mean "sector_waste"'),
+        ("--set", "sector_waste=40", "ratio from 0 to 1"),
+        ("--set", "sector_waste", "NAME=NUMBER"),
+        ("--kernel", "(", "not a regular expression"),
+        ("--kernel", "gemm", "no kernel matches"),
+    ],
+)
+def test_a_mistyped_option_is_refused(run, write, option, value, wanted):
+    run("analyze", write(wide(Launch(STRIDED))), option, value).refused(wanted)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "profiles: {h100: {peak_fp32_tflop: 60}}",
+        "profiles: {h1000: {peak_fp32_tflops: 60}}",
+        "peak_fp32_tflops: -1",
+        "[",
+    ],
+)
+def test_a_mistake_inside_an_arch_profile_is_refused_with_its_place(run, write, text):
+    run("analyze", write(wide()), "--arch-profile", write(text, "arch.yaml")).refused("arch.yaml:")
