@@ -164,3 +164,11 @@ def test_the_opcode_mix_shows_a_debug_build(write):
     report = frx.analyze(write(wide(Launch(STRIDED | {"opcodes": opcodes}))))
     assert [finding.rule for finding in report.findings] == ["debug_build"]
     assert "uncoalesced_access" in report.findings[0].explains
+
+
+def test_ids_that_pandas_made_floats_and_labels_with_no_break_spaces(write, wanted):
+    rows = files.wide_rows(LAUNCHES)
+    floats = files.table([*rows[:2], *([float(row[0]), *row[1:]] for row in rows[2:])], quoting=csv.QUOTE_MINIMAL)
+    assert verdicts(frx.analyze(write(floats))) == wanted
+    pasted = tall(*LAUNCHES).replace("GPU Speed", "GPU\u00a0Speed").replace("DRAM Thr", "DRAM\u00a0Thr")
+    assert verdicts(frx.analyze(write(pasted))) == wanted

@@ -24,7 +24,7 @@ Targets = tuple[Target, ...]
 
 
 def _squeezed(section: str) -> str:
-    return section.replace(" ", "").lower()
+    return "".join(section.split()).lower()
 
 
 class Aliases:
@@ -57,6 +57,7 @@ class Aliases:
 
     def of_metric(self, name: str, section: str = "") -> Targets:
         """By metric name, or by label within a section. The unit is matched later, when values are converted."""
+        name = " ".join(name.split())  # text pasted from a web page has no-break spaces
         if both := _LABEL_AND_NAME.fullmatch(name):
             name = both[1]
         within = _squeezed(section)

@@ -45,6 +45,8 @@ class _Page:
         self._files: set[str | None] = set()
         self._header: list[str] = []
         self._address_at = self._sass_at = 0
+        self._counters: list[int] = []
+        self._titles: list[str] = []
         self.place: tuple[int | None, str | None] = (None, None)
         self._found: dict[int, tuple[Instruction, list[str]]] = {}
 
@@ -67,6 +69,8 @@ class _Page:
         elif "Source" in cells and "Address" in cells:
             self._header, self.width, self._address_at = cells, len(cells), cells.index("Address")
             self._sass_at = max(at for at, name in enumerate(cells) if name == "Source")
+            self._counters = [at for at, name in enumerate(cells) if name not in ("Line No", "Source", "Address")]
+            self._titles = [cells[at] for at in self._counters]
             self.place = (None, None)
         elif cells[:2] == ["Line No", "Source"]:
             self.only_cuda = True
@@ -74,8 +78,8 @@ class _Page:
             return False
         elif _ADDRESS.fullmatch(cells[self._address_at]):
             self._instruction(cells)
-        elif self.has_lines and title.isdecimal():
-            self.place = (int(title[:9]), value.strip())  # its figures are sums of the rows below
+        elif self.has_lines and title.removesuffix(".0").isdecimal():
+            self.place = (int(title.removesuffix(".0")[:9]), value.strip())  # its figures are sums of the rows below
         else:
             return False
         return True
@@ -86,16 +90,15 @@ class _Page:
         if address in self._found and not _TOOLKIT_HEADER.search(self._found[address][0].file or ""):
             return
         line, text = self.place
-        rest = max(self._address_at, self._sass_at) + 1
         instruction = Instruction(
             cells[self._address_at],
             cells[self._sass_at].strip(),
-            tuple(cells[rest:]),
+            tuple(cells[at] for at in self._counters),
             self._file if line else None,
             line,
             text,
         )
-        self._found[address] = (instruction, self._header[rest:])
+        self._found[address] = (instruction, self._titles)
 
     def end_launch(self) -> None:
         if self._found:

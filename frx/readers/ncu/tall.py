@@ -23,6 +23,8 @@ class _TallTable:
         self._at = {name: header.index(name) for name in header}
         self._value_at = self._at["Metric Value" if "Metric Value" in header else "Average"]
         self._identity = [at for at, name in enumerate(header) if name not in _METRIC_COLUMNS | _RULE_COLUMNS]
+        named = [at for at, name in enumerate(header) if name in ("ID", "Process ID", "Host Name", "Kernel Name")]
+        self._key = named if "ID" in header else self._identity
         self._width = max(at for at, name in enumerate(header) if name not in _RULE_COLUMNS and name) + 1
         self._rows: dict[tuple[str, ...], int] = {}
         self._seen: dict[int, set[tuple[str, ...]]] = {}
@@ -105,7 +107,7 @@ class _TallTable:
         return "\n"
 
     def _launch_row(self, cells: list[str]) -> int:
-        key = tuple(cells[at] for at in self._identity)
+        key = tuple(cells[at] for at in self._key)
         row = self._rows.get(key)
         metric = tuple(
             self._cell(cells, name) for name in ("Metric Name", "Section Name", "Body Item Label", "Metric Unit")

@@ -41,7 +41,7 @@ def read_wide(start: Start, cursor: Cursor, sheet: Sheet) -> None:
 
     for line in cursor.lines:
         cells = split_row(line, start.delimiter)
-        numbered = id_at is not None and id_at < len(cells) and cells[id_at].strip().isdecimal()
+        numbered = id_at is not None and id_at < len(cells) and cells[id_at].strip().removesuffix(".0").isdecimal()
         like_row = numbered and start.delimiter in line and (line.startswith('"') or len(cells) > len(identity))
         if like_row and len(cells) < len(titles):
             line = cursor.whole_row(line)
