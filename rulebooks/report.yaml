@@ -11,8 +11,12 @@ panel:
   - {fact: dram.util, warn: dram.saturated}
   - {fact: math.util, warn: math.saturated, show: known(math.util)}
   - {fact: sm.util, warn: sm.util >= limit.math_saturated, show: not known(math.util)}
-  - {fact: l1.util, bad: l1.util >= limit.cache_busy and not launch.at_limit}
-  - {fact: l2.util, bad: l2.util >= limit.cache_busy and not launch.at_limit}
+  - fact: l1.util
+    bad: l1.util >= limit.cache_busy and not launch.at_limit
+    warn: l1.util >= limit.cache_busy
+  - fact: l2.util
+    bad: l2.util >= limit.cache_busy and not launch.at_limit
+    warn: l2.util >= limit.cache_busy
   - fact: gmem.waste
     bad: gmem.waste > limit.sector_waste and not launch.at_limit
     warn: gmem.waste > limit.sector_waste
@@ -26,7 +30,9 @@ panel:
   - {fact: occupancy.achieved, warn: occupancy.achieved < limit.low_occupancy and not launch.at_limit}
   - {fact: grid.fill, bad: grid.fill < limit.grid_fill and not launch.at_limit, show: grid.fill < 1}
   - {fact: warp.lanes, bad: warp.idle_lanes > limit.idle_lanes and not launch.at_limit, warn: warp.idle_lanes > limit.idle_lanes}
-  - {fact: stall.long_scoreboard, bad: stall.long_scoreboard > limit.latency_stall and not launch.at_limit}
+  - fact: stall.long_scoreboard
+    bad: stall.long_scoreboard > limit.latency_stall and not launch.at_limit
+    warn: stall.long_scoreboard > limit.latency_stall
   - {fact: stall.barrier, bad: stall.barrier > limit.barrier_stall and not launch.at_limit, show: stall.barrier > 0.01}
   - {fact: l1.hit_rate, show: known(l1.hit_rate)}
   - {fact: l2.hit_rate, show: known(l2.hit_rate)}
@@ -43,7 +49,9 @@ notes:
       launches, or replay them from a CUDA graph, before you tune the code.
   above_peak:
     when: roofline.above_peak
-    message: The measured rate is above the peak of the GPU that was assumed, so no MFU is given. Check --gpu-model.
+    message: >-
+      A measured rate is above the peak that was used, so no roofline or MFU is given. Check the GPU model, and any
+      --arch-profile.
   maybe_debug_build:
     when: >-
       not known(mix.moves) and ops.ffma == 0 and min(ops.fadd, ops.fmul) > 0.01 * 32 * inst.executed

@@ -31,7 +31,7 @@ def register(commands: Any) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from frx.collect.ncu_command import PLACEHOLDER, awkward_words, ncu_options, with_environment, wrapper_script
-    from frx.device.tools import find_ncu, find_program
+    from frx.device.tools import find_ncu, find_program, why_no_ncu
     from frx.rulebook.ncu_metrics import EVERY_PRESET, FULL, preset_facts, request, target_chips
 
     setup = options.setup_from(args)
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
     elif args.workload:
         say(f"warning: {workload[0]} was not found here, so its path is left as given")
     if not ncu:
-        say("warning: ncu was not found here; under sudo it needs its full path")
+        say(f"warning: {why_no_ncu()}; under sudo, ncu needs its full path")
     words = with_environment([str(ncu or "ncu"), *ncu_options(wanted, options.filters_from(args)), *workload])
     shell = shlex.join(words) + (f" > {shlex.quote(args.output)}" if args.output else "")
     if args.json:

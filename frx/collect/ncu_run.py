@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from frx.device.tools import find_ncu, find_program
+from frx.device.tools import find_ncu, find_program, why_no_ncu
 from frx.errors import FrxError
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def require_ncu(given: str | None = None) -> Path:
         raise FrxError(
             f"{given} is not a program that can be run"
             if given
-            else "ncu was not found. Install Nsight Compute (it is part of the CUDA toolkit) and put it on PATH or in "
+            else f"{why_no_ncu()}. Install Nsight Compute (it is part of the CUDA toolkit) and put it on PATH or in "
             "$FRX_NCU, or profile elsewhere with the command from `frx ncu-command`"
         )
     return ncu

@@ -12,7 +12,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from frx.device.tools import find_ncu
+from frx.device.tools import find_ncu, why_no_ncu
 
 _DRIVER_PARAMETERS = Path("/proc/driver/nvidia/params")
 _PROCESS_STATUS = Path("/proc/self/status")
@@ -53,7 +53,7 @@ def _ncu() -> Part:
     )
     without = f"no live profiling; {_SAVED_FILES}"
     if not (ncu := find_ncu()):
-        return Part("ncu", False, "not found", without, remedy)
+        return Part("ncu", False, why_no_ncu(), without, remedy)
     try:
         done = subprocess.run(
             [ncu, "--version"], capture_output=True, text=True, errors="replace", timeout=30, check=False

@@ -23,3 +23,9 @@ def find_program(name: str) -> Path | None:
     """The absolute path of a program. Links stay, since a virtual environment's python is one."""
     found = shutil.which(name) if name else None
     return Path(found).absolute() if found else None
+
+
+def why_no_ncu() -> str:
+    return (
+        f'$FRX_NCU is "{given}", which cannot be run' if (given := os.environ.get("FRX_NCU")) else "ncu was not found"
+    )

@@ -58,6 +58,10 @@ class Subject:
     def primary(self) -> Outcome | None:
         return self.findings[0] if self.findings else None
 
+    @property
+    def saving(self) -> float | None:
+        return self.primary.saving if self.primary else None
+
     def rivals(self, outcome: Outcome) -> list[str]:
         """The undecided rules that would explain a finding away."""
         undecided = (other.rule for other in self.outcomes.values() if other.status == "unknown")

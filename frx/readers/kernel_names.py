@@ -1,12 +1,41 @@
-"""The function's own name within a demangled kernel name."""
+"""Kernel names: demangled, and cut down to the function's own name."""
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 _TOKEN = re.compile(r"[<(\[]|[>)\]]|[^<>()\[\]]+")
 _MANGLED = re.compile(r"_Z(N?)L?([0-9]{1,4}\w+)")
+
+
+@cache
+def _cxx_runtime() -> ctypes.CDLL | None:
+    for name in ("libstdc++.so.6", "libc++abi.dylib"):
+        with contextlib.suppress(OSError):
+            library = ctypes.CDLL(name)
+            library["__cxa_demangle"], library["free"]
+            return library
+    return None
+
+
+@lru_cache(maxsize=4096)
+def demangled(name: str) -> str:
+    """By the system's C++ runtime. Without one, and for any other name, the name as it is."""
+    library = _cxx_runtime() if re.fullmatch(r"_Z[\w$]{1,2000}", name, re.ASCII) else None
+    if not library:
+        return name
+    demangle = library["__cxa_demangle"]
+    demangle.restype = ctypes.c_void_p
+    text = ctypes.c_void_p(demangle(name.encode(), None, None, None))
+    if not text:
+        return name
+    try:
+        return re.sub(r"(?<=[\w>])\*", " *", ctypes.string_at(text).decode(errors="replace"))  # as ncu writes pointers
+    finally:
+        library["free"](text)
 
 
 @lru_cache(maxsize=4096)
@@ -15,7 +44,7 @@ def function_name(kernel: str) -> str:
     if mangled := _MANGLED.fullmatch(kernel):
         return _last_identifier(mangled[2], nested=bool(mangled[1])) or kernel
     depth, outside = 0, []
-    for token in _TOKEN.findall(kernel):
+    for token in _TOKEN.findall(re.sub("<?unnamed>::", "", kernel)):
         if token in "<([":
             depth += 1
         elif token in ">)]":

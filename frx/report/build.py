@@ -18,6 +18,7 @@ from frx.report.model import SCHEMA_VERSION, Finding, GpuInfo, Kernel, Report, S
 from frx.rulebook.checks import scope_of
 from frx.table.table import Note
 
+_NEGLIGIBLE = 0.005  # a score that prints as 0.00
 _DAMAGE = ("truncated_input", "damaged_rows")
 
 
@@ -54,19 +55,23 @@ def build_report(evidence: Evidence, write: MessageWriter, kernel: str | None = 
     subjects = select(facts, everything, kernel)
     # With no durations, kernels are weighed by their launches for ranking, but no share of time is claimed.
     shares = {s.index: s.weight / total if s.duration or len(everything) == 1 else None for s in subjects}
-    primary = _primary(subjects)
-    ranked = sorted(((s, outcome) for s in subjects for outcome in s.findings), key=lambda pair: _rank(*pair))
-    lead = next(((s, o) for s, o in ranked if o.rule.id == primary and o is s.primary), None)
+    # Set-up kernels are in most PyTorch profiles, and are nobody's subject.
+    is_setup = facts.column("kernel.framework_setup").values == 1
+    own = [subject for subject in subjects if not is_setup[subject.index]] or subjects
+    primary = _primary(own)
+    ranked = sorted(((s, outcome) for s in subjects for outcome in s.findings), key=lambda pair: _rank(*pair, total))
+    indices = {subject.index for subject in own}
+    lead = next(((s, o) for s, o in ranked if o.rule.id == primary and o is s.primary and s.index in indices), None)
     ranked.sort(key=lambda pair: not (lead and pair[1] is lead[1]))
     names = facts.table.entities["kernel"]
     findings = tuple(describer.finding(s, outcome, names[s.index], shares[s.index]) for s, outcome in ranked)
-    subjects = sorted(subjects, key=lambda s: (not (lead and s is lead[0]), -_at_stake(s), -s.weight))
-    if not lead:
-        subjects.sort(key=lambda s: -s.weight)
+    subjects = sorted(subjects, key=lambda s: (-(s.saving or 0) * s.weight, -s.weight))
+    focused = lead[0] if lead else max(own, key=lambda subject: subject.weight)
+    focus = next(at for at, subject in enumerate(subjects) if subject is focused)
     writer = KernelWriter(describer)
     kernels = tuple(writer.kernel(subject, shares[subject.index]) for subject in subjects)
     notes = [*evidence.notes, *(note for gpu in facts.gpus for note in gpu.notes), *_rule_notes(describer)]
-    notes += _gaps(describer, kernels)
+    notes += _gaps(describer, kernels, kernels[focus])
     return Report(
         schema_version=SCHEMA_VERSION,
         primary=primary,
@@ -76,23 +81,22 @@ def build_report(evidence: Evidence, write: MessageWriter, kernel: str | None = 
         gpus=tuple(GpuInfo(g.name, g.cc, g.family, g.rulebook, g.origin, dict(g.peaks)) for g in facts.gpus),
         findings=findings,
         kernels=kernels,
+        focus=focus,
         timelines=(),
         steps=None,
         notes=tuple(dict.fromkeys(notes)),
-        next_steps=_next_steps(describer, findings[0] if lead else None, kernels[0]),
+        next_steps=_next_steps(describer, findings[0] if lead else None, kernels[focus], is_setup[focused.index]),
     )
 
 
-def _at_stake(subject: Subject) -> float:
-    return subject.weight * max((outcome.saving or 0 for outcome in subject.findings), default=0)
-
-
-def _rank(subject: Subject, outcome: Outcome) -> tuple[int, float]:
+def _rank(subject: Subject, outcome: Outcome, total: float) -> tuple[int, float, float]:
+    """By score. Findings without one go before those whose score is negligible, and predictions go last."""
     if not outcome.measured:
-        return 2, -(outcome.waste or 0) * subject.weight
+        return 3, -(outcome.waste or 0) * subject.weight, -(outcome.waste or 0)
     if outcome.saving is None:
-        return 1, -outcome.extent * subject.weight
-    return 0, -outcome.saving * subject.weight
+        return 1, -outcome.extent * subject.weight, 0
+    stake = outcome.saving * subject.weight
+    return (0 if stake >= _NEGLIGIBLE * total else 2), -stake, -subject.weight
 
 
 def _primary(subjects: Sequence[Subject]) -> str | None:
@@ -107,7 +111,8 @@ def _primary(subjects: Sequence[Subject]) -> str | None:
     best = max(stake, key=stake.__getitem__, default=None)
     if best and stake[best] >= subjects[0].worthwhile * sum(held.values()):
         return best
-    return max(held, key=held.__getitem__, default=None)
+    longest = max(subjects, key=lambda subject: subject.weight).primary
+    return max(held, key=held.__getitem__) or (longest.rule.id if longest else None)
 
 
 def _rule_notes(describer: Describer) -> list[Note]:
@@ -120,25 +125,30 @@ def _rule_notes(describer: Describer) -> list[Note]:
     return notes
 
 
-def _gaps(describer: Describer, kernels: Sequence[Kernel]) -> list[Note]:
-    notes, lead = [], kernels[0]
+def _gaps(describer: Describer, kernels: Sequence[Kernel], lead: Kernel) -> list[Note]:
+    notes = []
     if untimed := sum(kernel.duration_s is None for kernel in kernels):
         which = "The input has no durations" if untimed == len(kernels) else f"{untimed} kernel(s) have no duration"
         notes.append(Note("no_duration", f"{which}, so the time at stake is unknown."))
     if lead.undecided:
         lacking = list(dict.fromkeys(name for entry in lead.undecided for name in entry.lacks))
-        listed = ", ".join(lacking[:6]) + (f" and {len(lacking) - 6} more" if len(lacking) > 6 else "")
-        message = f"Not decided: {', '.join(entry.rule for entry in lead.undecided)}."
-        message += f" The input lacks {listed}; NEXT STEPS has the command that collects them." if lacking else ""
+        message = f"Not decided: {_few([entry.rule for entry in lead.undecided], ', ', 5)}."
+        if lacking:
+            titles = [describer.facts.describe(name)[0] for name in lacking]
+            message += f" Not known: {_few(titles, '; ', 3)}. NEXT STEPS has the command that collects the rest."
         notes.append(Note("undecided_rules", message))
     return notes
 
 
-def _next_steps(describer: Describer, lead: Finding | None, kernel: Kernel) -> tuple[Step, ...]:
+def _few(items: Sequence[str], separator: str, most: int) -> str:
+    return separator.join(items[:most]) + (f"{separator}and {len(items) - most} more" if len(items) > most else "")
+
+
+def _next_steps(describer: Describer, lead: Finding | None, kernel: Kernel, is_setup: bool) -> tuple[Step, ...]:
     gpu, steps = describer.facts.gpus[kernel.gpu], []
 
     def collect(output: str, then: str) -> tuple[str, str]:
-        return describer.commands.collect(kernel.name, gpu, output), then
+        return describer.commands.collect(None if is_setup else kernel.name, gpu, output), then
 
     if lead:
         purpose = "If you change the kernel" if lead.kind == "limit" else f"After the fix for {lead.rule}"

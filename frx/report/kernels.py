@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from frx.engine.judge import Outcome, Subject
@@ -11,10 +13,30 @@ from frx.report.findings import Describer
 from frx.report.model import Kernel, Measure, Roofline, Undecided
 from frx.rulebook.model import PanelRow
 
+_LABEL_LENGTH = 56
+
+
+def _labels(names: Sequence[str]) -> list[str]:
+    """Short names that tell the kernels apart: the function, with its template arguments or a number if need be."""
+    functions = [function_name(name) for name in names]
+    uses, labels = Counter(functions), []
+    for name, function in zip(names, functions, strict=True):
+        rest = name[max(name.find(f"{function}<"), 0) :].partition(">(")
+        with_arguments = rest[0] + ">" if rest[1] and rest[0].startswith(function) else function
+        is_vague = uses[function] > 1 or function.lower().rstrip("0123456789") == "kernel"  # as CUTLASS names its own
+        label = with_arguments if is_vague else function
+        labels.append(label if len(label) <= _LABEL_LENGTH else label[: _LABEL_LENGTH - 3] + "...")
+    repeats, seen = Counter(labels), Counter[str]()
+    for at, label in enumerate(labels):
+        seen[label] += 1
+        labels[at] = f"{label} #{seen[label]}" if repeats[label] > 1 else label
+    return labels
+
 
 class KernelWriter:
     def __init__(self, describer: Describer) -> None:
         self._describer, self._facts = describer, describer.facts
+        self._labels = _labels(self._facts.table.entities["kernel"])
         self._lacks: dict[tuple[Any, ...], tuple[str, ...]] = {}
 
     def kernel(self, subject: Subject, share: float | None) -> Kernel:
@@ -22,13 +44,14 @@ class KernelWriter:
         primary = subject.primary
         row = primary.row if primary else subject.row
         device = int(self._facts.owners("launch", "device")[row])
-        saving = max((outcome.saving for outcome in subject.findings if outcome.saving is not None), default=None)
+        saving = subject.saving
         by_status: dict[str, list[Outcome]] = {"quiet": [], "refuted": [], "unknown": []}
         for outcome in subject.outcomes.values():
             by_status.get(outcome.status, []).append(outcome)
         return Kernel(
             name=name,
             function=function_name(name),
+            label=self._labels[subject.index],
             launches=subject.launches,
             duration_s=subject.duration,
             share=share,

@@ -125,6 +125,7 @@ class Undecided(Record):
 class Kernel(Record):
     name: str
     function: str
+    label: str
     launches: int
     duration_s: float | None
     share: float | None
@@ -166,6 +167,7 @@ class Report(Record):
     gpus: tuple[GpuInfo, ...]
     findings: tuple[Finding, ...]
     kernels: tuple[Kernel, ...]
+    focus: int | None  # the index of the kernel that the verdict, the notes and the next steps are about
     timelines: tuple[Any, ...]
     steps: Any
     notes: tuple[Note, ...]

@@ -48,4 +48,6 @@ facts:
   headroom.after_fp32:
     title: Time left to win by unloading the FP64 pipe
     unit: ratio
-    derive: 1 - max(load.memory, max_known(load.issue, load.lsu, load.launch, 0))
+    derive: >-
+      1 - max(load.memory, max_known(load.issue, load.lsu, load.launch, 0,
+      max_known(pipe.alu, pipe.fma, pipe.xu, pipe.tensor) / limit.pipe_attainable))

@@ -70,6 +70,7 @@ facts:
     title: Waves of blocks per SM
     unit: number
     ncu: {metrics: [launch__waves_per_multiprocessor], labels: {Launch: [Waves Per SM]}, presets: [core]}
+    derive: launch.grid / (gpu.sms * occupancy.blocks)
   launch.idle_lanes:
     title: Lanes that the block size leaves empty
     unit: ratio
@@ -150,6 +151,10 @@ facts:
     derive:
       - min(1, min_known(launch.grid / gpu.sms, launch.waves * max(1, occupancy.theoretical / limit.low_occupancy)))
       - 1 if launch.waves >= 1 else unknown
+  grid.has_waiting_blocks:
+    title: More room on an SM would be filled
+    unit: bool
+    derive: [launch.waves > 0.9, "unknown if first(occupancy.achieved < 0.8 * occupancy.theoretical, false) else true"]
   grid.last_wave_waste:
     title: Block slots that the last wave leaves empty, over all waves
     unit: ratio

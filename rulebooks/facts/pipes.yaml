@@ -125,6 +125,16 @@ facts:
     title: Lower bound on the busiest arithmetic pipe
     unit: ratio
     derive: max_known(math.util, issue.util, pipe.fma, pipe.alu, pipe.fp64, pipe.xu, pipe.tensor)
+  math.busiest:
+    title: The busiest of them
+    unit: text
+    derive:
+      - '"scheduler" if issue.util == math.util_at_least else unknown'
+      - '"FMA pipe" if max_known(pipe.fma, pipe.fma_heavy) == math.util_at_least else unknown'
+      - '"integer pipe" if pipe.alu == math.util_at_least else unknown'
+      - '"FP64 pipe" if pipe.fp64 == math.util_at_least else unknown'
+      - '"special-function pipe" if pipe.xu == math.util_at_least else unknown'
+      - '"tensor pipe" if pipe.tensor == math.util_at_least else unknown'
   math.saturated:
     title: An arithmetic pipe is at its limit
     unit: bool

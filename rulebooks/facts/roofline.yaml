@@ -114,7 +114,8 @@ facts:
       else gpu.peak_fp64 if roofline.precision == "fp64" else gpu.peak_fp32
   roofline.rate: {title: Arithmetic rate, unit: flop/s, derive: roofline.flop / launch.duration}
   roofline.intensity: {title: Arithmetic intensity, unit: flop/byte, derive: roofline.flop / dram.bytes}
-  roofline.ridge: {title: Ridge point, unit: flop/byte, derive: roofline.peak / gpu.peak_bandwidth}
+  roofline.ridge: {title: Ridge point, unit: flop/byte,
+                   derive: "unknown if first(roofline.above_peak, false) else roofline.peak / gpu.peak_bandwidth"}
   roofline.side:
     title: Roof above the kernel
     unit: text

@@ -73,3 +73,26 @@ def test_layers_reconcile_by_directness(write, measured, compiled, source, statu
     book = prepare(Options([write(rule, "rules/r.yaml").parent]), template_names).book
     facts = given_facts(book, {"my.a": measured, "my.b": compiled, "my.c": source})
     assert STATUSES[detect(facts, book.rules["r"], list(book.rules["r"].detectors), "launch").status[0]] == status
+
+
+def test_the_longest_kernel_gives_the_verdict_where_most_time_has_none(write):
+    undecided = [Launch(dict.fromkeys(STREAM, "n/a") | {"ns": 10**6}, f"k{at}") for at in range(3)]
+    report = frx.analyze(write(wide(Launch(STREAM | {"ns": 2 * 10**6}, "big"), *undecided)))
+    assert (report.primary, report.kernels[report.focus].name) == ("memory_bandwidth_bound", "big")
+
+
+def test_a_set_up_kernel_neither_leads_nor_becomes_a_filter(write):
+    name = "void unnamed>::distribution_elementwise_grid_stride_kernel<float, unnamed>::f<[lambda(int)]>>(int)"
+    fill = Launch(STREAM | {"ns": 10**9}, name)
+    report = frx.analyze(write(wide(fill, Launch())))
+    assert (report.primary, report.kernels[report.focus].function) == ("uncoalesced_access", "scale")
+    alone = frx.analyze(write(wide(fill)))
+    assert alone.kernels[0].function == "distribution_elementwise_grid_stride_kernel"
+    assert "--kernel-name" not in alone.next_steps[0].commands[0]
+
+
+def test_names_are_demangled_and_labels_tell_instances_apart(write):
+    names = ["_Z5scalePfi", "void gemm<64>(float *)", "void gemm<128>(float *)", "sum(int *)", "sum(float *)"]
+    report = frx.analyze(write(wide(*(Launch(name=name) for name in names))))
+    assert report.kernels[0].name == "scale(float *, int)"
+    assert [kernel.label for kernel in report.kernels] == ["scale", "gemm<64>", "gemm<128>", "sum #1", "sum #2"]

@@ -99,8 +99,15 @@ def test_a_report_without_any_reader_is_refused_with_the_remedy(run, sample, mon
     run("analyze", sample("sobelFloat")).refused("pip install ncu-report", "--import")
 
 
-def test_a_cut_report_is_refused(run, sample, write):
-    run("analyze", write(sample("sobelFloat").read_bytes()[:5000], "cut.ncu-rep")).refused("cut.ncu-rep")
+def test_the_source_page_as_text_is_refused_with_the_remedy(run, export):
+    run("analyze", export("sobelFloat", "--page", "source")).refused("--csv")
+
+
+@pytest.mark.parametrize("through_ncu", [False, True])
+def test_a_cut_report_is_refused(run, sample, write, monkeypatch, through_ncu):
+    if through_ncu:
+        monkeypatch.setitem(sys.modules, "ncu_report", None)
+    run("analyze", write(sample("sobelFloat").read_bytes()[:5000], "cut.ncu-rep")).refused("cut.ncu-rep", "damaged")
 
 
 def test_ncu_accepts_the_generated_options(run, ncu):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -88,6 +89,8 @@ def _nothing_found(stream: Stream, sheet: Sheet, had_header: bool) -> FrxError:
         return FrxError(f"{stream.name} is truncated before its first launch; collect or copy it again")
     if had_header:
         return FrxError(f"{stream.name} has ncu's header but no kernels; check the kernel and launch filters")
+    if re.search(rb"^Address +Source", stream.head, re.MULTILINE):
+        return FrxError(f"{stream.name} is ncu's source page as text, whose columns are cut; export it with --csv")
     kind = "is binary data, not" if stream.looks_binary else "holds no table of"
     return FrxError(
         f"{stream.name} {kind} Nsight Compute output. `frx ncu-command -- PROGRAM` prints a command that writes it"
@@ -106,7 +109,7 @@ def _import_with_ncu(path: Path, name: str, aliases: Aliases) -> Profile:
         with tempfile.TemporaryFile() as output:
             command = [str(ncu), "--config-file", "off", "--import", str(path.absolute()), "--csv", *page]
             environment = os.environ | {"LC_ALL": "C"}
-            done = subprocess.run(
+            subprocess.run(
                 command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment, check=False
             )
             output.seek(0)
@@ -114,7 +117,10 @@ def _import_with_ncu(path: Path, name: str, aliases: Aliases) -> Profile:
                 profiles.append(_read_text(Stream(name, output, None, None), aliases))
             except FrxError as error:
                 if not profiles:
-                    raise FrxError(f"ncu --import failed with status {done.returncode}: {error}") from None
+                    reason = str(error).partition("\n")[0].removeprefix(f"{name} ")
+                    raise FrxError(
+                        f"{name} may be damaged, cut short, or from a newer ncu than {ncu}. Its export {reason}"
+                    ) from None
         if profiles[-1].listings:
             break
     return merge_profiles(profiles, quietly=True)

@@ -8,6 +8,7 @@ from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from frx.readers.kernel_names import demangled
 from frx.readers.ncu.aliases import Aliases, Targets
 from frx.readers.profile import Instruction, Launch, Listing
 from frx.table.table import Note
@@ -72,7 +73,7 @@ class Sheet:
         """Start a launch from its identity columns, and return its row."""
         row = len(self.launches)
         kernel = next((fields[key] for key in _NAME_FIELDS if fields.get(key, "").strip()), UNNAMED)
-        self.launches.append(Launch(fields.get("ID", ""), kernel, fields.get("Process ID", "")))
+        self.launches.append(Launch(fields.get("ID", ""), demangled(kernel), fields.get("Process ID", "")))
         for name, targets in self.aliases.fields.items():
             if cell := fields.get(name):
                 key = ("field", name, "")

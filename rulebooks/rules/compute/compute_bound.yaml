@@ -8,9 +8,12 @@ detect:
     waste: math.util_at_least
     evidence: [math.util_at_least, issue.util, pipe.fma, pipe.fp64, pipe.tensor]
     message: >-
-      The busiest pipe runs at {{ math.util_at_least | percent }} of its peak. This kernel is done, unless it can do
-      less arithmetic.
-why: The SM executes instructions about as fast as it can. Memory tuning and occupancy no longer decide the time.
+      The {{ math.busiest | default("busiest pipe") }} runs at {{ math.util_at_least | percent }} of its peak. This kernel
+      is done, unless it can execute fewer instructions.
+      {% if math.busiest == "scheduler" and pipe.fma < 0.5 * issue.util %}Most of them are not floating-point work, but
+      loads, addresses and control.{% endif %}
+why: The SM executes instructions about as fast as it can, so more warps or better cache hits win nothing.
+unless: Instructions that only fetch operands or compute addresses fill the scheduler too, and reuse can remove them.
 actions:
   - {do: "Do less work: hoist what a loop repeats, simplify index arithmetic, or use a cheaper algorithm.", effort: medium, risk: safe}
   - do: If TF32 or FP16 inputs are accurate enough, the same product runs faster on tensor cores.

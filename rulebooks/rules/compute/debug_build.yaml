@@ -16,7 +16,7 @@ actions:
   - {do: "Build without -G (in Visual Studio or CMake, as Release), and profile again. -lineinfo keeps source lines at no cost.", effort: low, risk: safe}
 validate:
   - {fact: mix.moves, below: limit.debug_moves}
-supersedes: ["*"]
+supersedes: ["*", dependency_stalls]  # named, so that it is in doubt while this rule is undecided
 tests:
   - name: it outranks whatever else the counters say
     given: {mix.moves: 0.55, mix.generic_memory: 1, gmem.waste: 0.85, dram.util: 0.01, l1.util: 0.6, sm.util: 0.3}

@@ -10,7 +10,7 @@ detect:
     saving: unknown if tensor.used else min(pipe.fma * (1 - 1 / limit.tensor_gain), headroom.after_fewer_instructions)
     evidence: [pipe.tensor, pipe.fma]
     message: >-
-      {% if tensor.used %}The kernel uses tensor cores, but keeps them only {{ pipe.tensor | percent }} busy.
+      {% if tensor.used %}The kernel uses tensor cores, but keeps them only {{ pipe.tensor | percent(1) }} busy.
       {% else %}The work is multiply-adds on reused operands, and all of it runs on the FP32 pipe.{% endif %}
 why: >-
   Tensor cores multiply small matrices several times faster than the FP32 pipe, but only on TF32, FP16, BF16 or narrower

@@ -7,7 +7,7 @@ detect:
     when: >-
       occupancy.theoretical < limit.low_occupancy and not launch.at_limit
       and first(math.util_at_least, sm.util) < limit.issue_busy and first(memory.util < limit.cache_busy, true)
-      and not first(tensor.used, false)
+      and not first(tensor.used, false) and grid.has_waiting_blocks
     saving: min(1 - occupancy.theoretical / limit.low_occupancy, headroom.after_latency)
     evidence: [occupancy.theoretical, occupancy.achieved, launch.registers, launch.shared, launch.block, issue.util]
     message: >-
@@ -42,4 +42,10 @@ tests:
   - {name: enough for Ada, gpu: ada, given: {occupancy.theoretical: 0.375, sm.util: 0.2}, expect: {status: quiet}}
   - {name: a register-tiled product, given: {occupancy.theoretical: 0.17, issue.util: 0.75}, expect: {status: quiet}}
   - {name: a tensor kernel, given: {occupancy.theoretical: 0.125, pipe.tensor: 0.4}, expect: {status: quiet}}
+  - name: every block is resident already
+    given: {occupancy.theoretical: 0.17, launch.waves: 0.66, sm.util: 0.2}
+    expect: {status: quiet}
+  - name: fewer warps than fit, and the grid is not known
+    given: {occupancy.theoretical: 0.17, occupancy.achieved: 0.11, sm.util: 0.2}
+    expect: {status: unknown}
   - {name: not collected, given: {sm.util: 0.2}, expect: {status: unknown}}

@@ -1,6 +1,6 @@
 version: 1
 id: low_data_reuse
-title: The same data is loaded again for each use
+title: Loads and stores are the limit, with too little work for each
 detect:
   ncu:
     # A busy L1 comes from many instructions or from wasteful ones. The load/store pipe counts only the former, and
@@ -21,11 +21,16 @@ why: >-
   is held to the speed of the load/store path, however well they hit in cache.
 unless: Sorts, scans and shuffles do little arithmetic by nature. Wider accesses are then all that is left.
 actions:
+  - do: Load a value once and keep it, in a register for one thread or in shared memory for a block.
+    when: not first(matmul.shaped, false)
+    effort: medium
+    risk: safe
   - do: Load each tile into shared memory once, and let the whole block work from it.
-    when: first(launch.shared == 0, true)
+    when: matmul.shaped and launch.shared == 0
     effort: medium
     risk: safe
   - do: Let each thread compute several outputs (4x4 to 8x8), so that an operand in a register is used many times.
+    when: matmul.shaped
     effort: medium
     risk: safe
   - do: In a reduction or scan, keep partial results in registers and exchange them by warp shuffles.

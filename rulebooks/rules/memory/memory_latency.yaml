@@ -4,7 +4,8 @@ title: Warps wait for memory, with too few loads in flight
 detect:
   ncu:
     when: stall.long_scoreboard > limit.latency_stall and not launch.at_limit
-    saving: min(stall.long_scoreboard, headroom.after_latency)
+    # From Hopper on, tensor kernels park whole warps on their copies by design, so the share says little.
+    saving: unknown if first(tensor.used and gpu.cc >= 9, false) else min(stall.long_scoreboard, headroom.after_latency)
     evidence: [stall.long_scoreboard, dram.util, occupancy.achieved]
     message: "Warps spend {{ stall.long_scoreboard | percent }} of their time waiting for a load."
     lines: {when: line.stall_long_scoreboard >= limit.line_samples * launch.samples > 0, weight: line.stall_long_scoreboard}
@@ -13,7 +14,7 @@ why: >-
   outstanding per thread, even a full SM cannot keep DRAM busy.
 unless: A kernel at the DRAM limit waits just as much, and is done. The marked line uses the value; the load is above it.
 actions:
-  - {do: "Load 16 bytes per thread (float4, or 8 halves) from aligned addresses.", effort: low, risk: safe}
+  - {do: "Load 16 bytes per thread (float4, or 8 halves) from aligned addresses.", when: "not first(tensor.used, false)", effort: low, risk: safe}
   - {do: "Issue several independent loads before the first use: unroll, and mark pointers __restrict__.", effort: low, risk: safe}
   - do: Raise occupancy, with fewer registers or another block size.
     when: occupancy.theoretical <= 0.5
@@ -24,7 +25,7 @@ actions:
     effort: high
     risk: safe
 validate:
-  - {fact: dram.util, above: "min(limit.dram_saturated, 1.15 * dram.util) if known(dram.util) else limit.dram_saturated"}
+  - {fact: dram.util, above: "min(limit.dram_saturated, dram.util + 0.1) if known(dram.util) else limit.dram_saturated"}
 explain: stalls
 tests:
   - name: scalar loads leave DRAM at two thirds
