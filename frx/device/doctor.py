@@ -12,7 +12,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from frx.device.tools import find_ncu, why_no_ncu
+from frx.device.nvrtc import INSTALL, load_nvrtc
+from frx.device.tools import find_ncu, find_toolkit_program, why_no_ncu
 
 _DRIVER_PARAMETERS = Path("/proc/driver/nvidia/params")
 _PROCESS_STATUS = Path("/proc/self/status")
@@ -30,7 +31,17 @@ class Part:
 
 
 def examine(permission_remedy: str) -> list[Part]:
-    return [_ncu(), _driver(), _permission(permission_remedy), _nvrtc(), _nvml(), _report_reader(), _torch(), _wsl()]
+    return [
+        _ncu(),
+        _driver(),
+        _permission(permission_remedy),
+        _nvrtc(),
+        _nvcc(),
+        _nvml(),
+        _report_reader(),
+        _torch(),
+        _wsl(),
+    ]
 
 
 def _version(distribution: str) -> str | None:
@@ -99,14 +110,17 @@ def _permission(remedy: str) -> Part:
 
 
 def _nvrtc() -> Part:
-    try:
-        from cuda.bindings import nvrtc
+    if nvrtc := load_nvrtc():
+        headers = "" if nvrtc.include_folders else "; without the CUDA headers, so cuda_fp16.h and mma.h need nvcc"
+        return Part("NVRTC", True, f"{nvrtc.version[0]}.{nvrtc.version[1]}{headers}")
+    return Part("NVRTC", False, "not found", ".cu files are compiled by nvcc, or else judged by their text", INSTALL)
 
-        _, major, minor = nvrtc.nvrtcVersion()
-    except (ImportError, RuntimeError):
-        remedy = "pip install cuda-bindings nvidia-cuda-nvrtc"
-        return Part("NVRTC", False, "not found", "no kernel is compiled; profiles need no compiler", remedy)
-    return Part("NVRTC", True, f"{major}.{minor}")
+
+def _nvcc() -> Part:
+    if nvcc := find_toolkit_program("nvcc"):
+        return Part("nvcc", True, str(nvcc))
+    without = "no whole programs are built; NVRTC compiles the kernels of most files"
+    return Part("nvcc", False, "not found", without, "Install the CUDA toolkit; put nvcc on PATH or in $FRX_NVCC.")
 
 
 def _nvml() -> Part:

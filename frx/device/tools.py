@@ -7,16 +7,19 @@ import shutil
 from pathlib import Path
 
 
+def find_toolkit_program(name: str) -> Path | None:
+    """`$FRX_<NAME>` if it is set, and empty for none; else on PATH or in the CUDA toolkit."""
+    if (variable := f"FRX_{name.upper()}") in os.environ:
+        return find_program(os.environ[variable])
+    toolkits = [Path(folder) for key in ("CUDA_HOME", "CUDA_PATH") if (folder := os.environ.get(key))]
+    candidates = [str(toolkit / "bin" / name) for toolkit in (*toolkits, Path("/usr/local/cuda"))]
+    return next(filter(None, map(find_program, [name, *candidates])), None)
+
+
 def find_ncu() -> Path | None:
-    """`$FRX_NCU` if it is set; else ncu on PATH, in the CUDA toolkit, or in the newest stand-alone install."""
-    if "FRX_NCU" in os.environ:
-        return find_program(os.environ["FRX_NCU"])
-    toolkits = [Path(folder) for name in ("CUDA_HOME", "CUDA_PATH") if (folder := os.environ.get(name))]
-    candidates = [
-        *(toolkit / "bin" / "ncu" for toolkit in (*toolkits, Path("/usr/local/cuda"))),
-        *sorted(Path("/opt/nvidia/nsight-compute").glob("*/ncu"), reverse=True),
-    ]
-    return next(filter(None, map(find_program, ["ncu", *map(str, candidates)])), None)
+    """As for the toolkit's programs, and then in the newest stand-alone install."""
+    alone = [] if "FRX_NCU" in os.environ else sorted(Path("/opt/nvidia/nsight-compute").glob("*/ncu"), reverse=True)
+    return find_toolkit_program("ncu") or next(filter(None, (find_program(str(path)) for path in alone)), None)
 
 
 def find_program(name: str) -> Path | None:

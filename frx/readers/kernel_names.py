@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import re
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 _TOKEN = re.compile(r"[<(\[]|[>)\]]|[^<>()\[\]]+")
@@ -62,3 +63,24 @@ def _last_identifier(encoded: str, nested: bool) -> str:
         end = length.end() + int(length[0])
         name, encoded = encoded[length.end() : end], encoded[end:]
     return name
+
+
+def template_arguments(kernel: str) -> tuple[str, ...]:
+    """In one spelling, whether ncu or a demangler wrote them: `(int)32`, `32u` and `32` are one."""
+    name = function_name(kernel)
+    listed = re.search(rf"\b{re.escape(name)}<(.*)>", kernel.partition(">(")[0] + ">" if ">(" in kernel else kernel)
+    text = re.sub(r"\([\w :]+\)|(?<=\d)[ul]+\b|\s", "", listed[1]) if listed else ""
+    return tuple(filter(None, text.replace("true", "1").replace("false", "0").split(",")))
+
+
+def same_kernel(kernel: str, candidates: Sequence[str]) -> list[int]:
+    """The candidates that may be this kernel. Function, template arguments and parameters each narrow them down."""
+
+    def parameters(name: str) -> list[str]:
+        return sorted(re.findall(r"\w+|\*", name.rpartition("(")[2]))
+
+    arguments = template_arguments(kernel)
+    fitting = [at for at, name in enumerate(candidates) if function_name(name) == function_name(kernel)]
+    fitting = [at for at in fitting if not arguments or template_arguments(candidates[at]) in ((), arguments)]
+    exact = [at for at in fitting if candidates[at] == kernel]
+    return exact or [at for at in fitting if parameters(candidates[at]) == parameters(kernel)] or fitting

@@ -12,6 +12,8 @@ class Launch:
     id: str
     kernel: str
     process: str = ""
+    grid: tuple[int, int, int] | None = None
+    block: tuple[int, int, int] | None = None
 
 
 @dataclass(frozen=True)

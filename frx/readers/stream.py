@@ -117,7 +117,7 @@ class Stream:
             raise FrxError(f"{self.name} is {'a damaged gzip file' if self.cut_off else 'empty'}")
         for magic, kind in _BINARY_KINDS.items():
             if head.startswith(magic):
-                raise FrxError(f"{self.name} is not Nsight Compute output: it is {kind}")
+                raise FrxError(f"{self.name} is nothing that frx reads: it is {kind}")
         if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
             return "utf-32"
         if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -127,9 +127,12 @@ class Stream:
                 return encoding
         return "utf-8-sig"
 
+    def head_text(self, size: int = 256 << 10) -> str:
+        return self.head[:size].decode(self._encoding(), "replace")
+
     @property
     def looks_binary(self) -> bool:
-        text = self.head[:4096].decode(self._encoding(), "replace")
+        text = self.head_text(4096)
         return sum(c == "\ufffd" or (c < " " and c not in "\t\n\r\x1b") for c in text) > 0.1 * len(text)
 
 

@@ -34,6 +34,9 @@ def _read_launch(action: Any, sheet: Sheet) -> None:
     fields = {"ID": str(len(sheet.launches)), "Kernel Name": action.name(action.NameBase_DEMANGLED)}
     if all(parts := [action.metric_by_name(name) for name in _CAPABILITY]):
         fields["CC"] = ".".join(str(part.value()) for part in parts)
+    for field, stem in (("Grid Size", "launch__grid_dim_"), ("Block Size", "launch__block_dim_")):
+        if all(parts := [action.metric_by_name(stem + axis) for axis in "xyz"]):
+            fields[field] = ", ".join(f"{part.value():.0f}" for part in parts)
     row = sheet.add_launch(fields)
     for name, targets in list(sheet.aliases.metrics.items()):
         metric = action.metric_by_name(name)

@@ -7,6 +7,7 @@ import re
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from frx.readers.kernel_names import demangled
 from frx.readers.ncu.aliases import Aliases, Targets
@@ -19,6 +20,12 @@ _PACK = 512
 _SEPARATOR = "\x1f"
 _DIMENSIONS = re.compile(r"\(? *([0-9]{1,10}) *, *([0-9]{1,10}) *, *([0-9]{1,10}) *\)?")
 _NAME_FIELDS = ("Kernel Name", "Demangled Name", "Function Name", "Mangled Name")
+
+
+@lru_cache(maxsize=1024)
+def _shape(cell: str) -> tuple[int, int, int] | None:
+    found = _DIMENSIONS.fullmatch(cell)
+    return (int(found[1]), int(found[2]), int(found[3])) if found and min(map(int, found.groups())) else None
 
 
 class Cells:
@@ -73,14 +80,14 @@ class Sheet:
         """Start a launch from its identity columns, and return its row."""
         row = len(self.launches)
         kernel = next((fields[key] for key in _NAME_FIELDS if fields.get(key, "").strip()), UNNAMED)
-        self.launches.append(Launch(fields.get("ID", ""), demangled(kernel), fields.get("Process ID", "")))
+        grid, block = (_shape(fields.get(name, "")) for name in ("Grid Size", "Block Size"))
+        self.launches.append(Launch(fields.get("ID", ""), demangled(kernel), fields.get("Process ID", ""), grid, block))
         for name, targets in self.aliases.fields.items():
             if cell := fields.get(name):
                 key = ("field", name, "")
                 column = self._columns.get(key) or self._columns.setdefault(key, Cells(name, "", targets))
                 if column:
-                    shape = _DIMENSIONS.fullmatch(cell)
-                    column.add(row, str(math.prod(map(int, shape.groups()))) if shape else cell)
+                    column.add(row, str(math.prod(shape)) if (shape := _shape(cell)) else cell)
         return row
 
     def column(self, name: str, unit: str, section: str = "") -> Cells | None:

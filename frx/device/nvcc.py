@@ -1,0 +1,51 @@
+"""nvcc and ptxas, where a toolkit is installed."""
+
+from __future__ import annotations
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from frx.device.nvrtc import Output
+from frx.device.tools import find_toolkit_program
+
+_TIMEOUT_S = 900
+
+
+def run_tool(command: Sequence[str | Path]) -> tuple[bool, str]:
+    """Whether it succeeded, and all that it printed."""
+    try:
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_TIMEOUT_S,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return False, f"error: {error}"
+    return not done.returncode, done.stdout + done.stderr
+
+
+def compile_with_nvcc(nvcc: Path, source: Path, target: str, options: Sequence[str]) -> Output:
+    with tempfile.TemporaryDirectory(prefix="frx-") as folder:
+        cubin = Path(folder) / "kernel.cubin"
+        words = ["-x", "cu", f"-arch={target}", "-cubin", "-lineinfo", "-Xptxas", "-v", "--keep", "--keep-dir", folder]
+        built, log = run_tool(
+            [nvcc, *words, *options, "-o", cubin, f"./{source}" if str(source).startswith("-") else source]
+        )
+        ptx = next(Path(folder).glob("*.ptx"), None)
+        return Output(log, ptx.read_text(errors="replace"), cubin.read_bytes()) if built and ptx else Output(log)
+
+
+def assemble_with_ptxas(ptx: str, target: str) -> str | None:
+    """The log, or None if there is no ptxas."""
+    if not (ptxas := find_toolkit_program("ptxas")):
+        return None
+    with tempfile.TemporaryDirectory(prefix="frx-") as folder:
+        path = Path(folder) / "kernel.ptx"
+        path.write_text(ptx, encoding="utf-8")
+        return run_tool([ptxas, "-v", f"-arch={target}", path, "-o", path.with_suffix(".cubin")])[1]

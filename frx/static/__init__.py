@@ -1,0 +1,1 @@
+"""From CUDA source and PTX to facts: compiler output, the warp walk and occupancy."""

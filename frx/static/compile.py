@@ -1,0 +1,155 @@
+"""Compile a .cu file for real: with NVRTC once its host code is blanked, and else with nvcc."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from frx.device.nvcc import compile_with_nvcc
+from frx.device.nvrtc import Nvrtc, Output, load_nvrtc
+from frx.device.tools import find_toolkit_program
+from frx.errors import FrxError
+from frx.static.source.device_only import PRELUDE, DeviceOnly
+from frx.static.source.kernels import SourceKernel
+from frx.table.table import Note
+
+_PRELUDE_NAME = "frx_prelude.h"
+_ERROR = re.compile(r"^(.*?)\((\d+)\): (?:catastrophic )?error(?: #[\w-]+)?: (.*)", re.MULTILINE)
+_HOST_ERROR = re.compile(r"^(.*?):(\d+):\d+: (?:fatal )?error: (.*)", re.MULTILINE)
+_RETRIES, _ERRORS_SHOWN = 8, 5
+
+
+class CompileError(FrxError):
+    """The compiler refused the source."""
+
+
+@dataclass(frozen=True)
+class CompileOptions:
+    includes: Sequence[Path] = ()
+    defines: Mapping[str, str] = field(default_factory=dict)
+    flags: Sequence[str] = ()
+
+    def words(self) -> list[str]:
+        return [*(f"-D{name}={value}" for name, value in self.defines.items()), *self.flags]
+
+
+@dataclass(frozen=True)
+class Compiled:
+    output: Output
+    compiler: str
+    for_target: bool = True  # false if the compiler no longer knows the GPU, and another stood in
+    notes: tuple[Note, ...] = ()
+
+
+def compile_source(
+    unit: DeviceOnly, kernels: Sequence[SourceKernel], instances: Sequence[str], target: int, options: CompileOptions
+) -> Compiled | None:
+    """`instances` are the templates that the host code or the user names. None if there is no compiler."""
+    nvrtc, nvcc = load_nvrtc(), find_toolkit_program("nvcc")
+    compiled, failure = None, ""
+    named = {instance.partition("<")[0] for instance in instances}
+    unnamed = [kernel for kernel in kernels if kernel.is_template and kernel.qualified not in named]
+    if nvrtc:
+        output, dropped = _with_nvrtc(nvrtc, unit, instances, [k.guess for k in unnamed if k.guess], target, options)
+        compiled = Compiled(output, f"NVRTC {nvrtc.version[0]}.{nvrtc.version[1]}", target in nvrtc.targets)
+        failure = "" if output.ptx else output.log
+        # Only a host compiler sees the instances that templated host code, or deduction, calls for.
+        if output.ptx and not (nvcc and (dropped or (unnamed and "<<<" in unit.main.text))):
+            return _with_guesses(compiled, [k.guess for k in unnamed if k.guess in output.lowered])
+    if nvcc:
+        words = [*options.words(), *(f"-I{folder}" for folder in options.includes)]
+        output = compile_with_nvcc(nvcc, Path(unit.main.name), f"sm_{target}", words)
+        known = "Unsupported gpu architecture" not in output.log
+        output = output if known else compile_with_nvcc(nvcc, Path(unit.main.name), "sm_75", words)
+        entries = (output.ptx or "").count(".entry")
+        if output.ptx and (failure or not compiled or entries >= (compiled.output.ptx or "").count(".entry")):
+            return Compiled(output, "nvcc", known)
+        if compiled and not failure:
+            return _with_guesses(compiled, [k.guess for k in unnamed if k.guess in compiled.output.lowered])
+        failure = output.log if _ERROR.search(output.log) or not failure else failure
+    if failure:
+        raise CompileError(_worded(unit, failure, has_nvcc=bool(nvcc)))
+    return None
+
+
+def _with_guesses(compiled: Compiled, guesses: Sequence[str | None]) -> Compiled:
+    message = f"Nothing in the source names an instance of a template, so {', '.join(map(str, guesses))} is assumed."
+    return Compiled(
+        compiled.output, compiled.compiler, compiled.for_target, (Note("assumed_template", message),) if guesses else ()
+    )
+
+
+def _with_nvrtc(
+    nvrtc: Nvrtc,
+    unit: DeviceOnly,
+    instances: Sequence[str],
+    guesses: Sequence[str],
+    target: int,
+    options: CompileOptions,
+) -> tuple[Output, bool]:
+    """Also whether an instance had to be given up."""
+    usable = target if target in nvrtc.targets else min(nvrtc.targets, key=lambda other: abs(other - target))
+    words = [
+        f"-arch=sm_{usable}",
+        "-lineinfo",
+        "--ptxas-options=-v",
+        "-default-device",
+        f"--pre-include={_PRELUDE_NAME}",
+        "-w",
+    ]
+    names, first_log, dropped = list(dict.fromkeys([*instances, *guesses])), "", False
+    for _ in range(_RETRIES):
+        texts = unit.texts()
+        main = texts.pop(unit.main.name)
+        prelude = _prelude(" ".join([main, *texts.values()]))
+        output = nvrtc.compile(
+            unit.main.name, main, texts | {_PRELUDE_NAME: prelude}, [*words, *options.words()], names
+        )
+        if output.ptx:
+            return output, dropped
+        first_log = first_log or output.log
+        errors = [(found[1], int(found[2])) for found in _ERROR.finditer(output.log)]
+        bad_names = {name for name in names if re.search(rf"pragma nv_mangled_name {re.escape(name)}", output.log)}
+        blanked = [unit.drop_host_declaration(file, line) for file, line in dict.fromkeys(errors)]
+        if not any(blanked):
+            if not bad_names and not set(guesses) & {*names}:
+                return Output(output.log if output.log == first_log else f"{output.log}\n{first_log}"), dropped
+            dropped |= bool(bad_names)
+            names = [name for name in names if name not in (bad_names or guesses)]
+    return Output(first_log), dropped
+
+
+def _prelude(text: str) -> str:
+    """Without what the user's own code declares, which may be declared otherwise."""
+    prelude = PRELUDE
+    for name in re.findall(r"\btypedef\b[^;{]*?(\w+)\s*;", PRELUDE):
+        if re.search(rf"\btypedef\b[^;{{]*\b{name}\s*;|\busing\s+{name}\s*=", text):
+            prelude = re.sub(rf"typedef [\w ]+ {name};|using ::{name};", "", prelude)
+    for name in re.findall(r"#define (\w+)", PRELUDE):
+        if re.search(rf"\b(float|double|int)\s+{name}\b", text):
+            prelude = re.sub(rf"#define {name} .*", "", prelude)
+    return prelude
+
+
+def _worded(unit: DeviceOnly, log: str, has_nvcc: bool) -> str:
+    def path(name: str) -> str:
+        return unit.sources[name].name if name in unit.sources else name
+
+    errors = [
+        f"{path(found[1])}:{found[2]}: {found[3]}"
+        for pattern in (_ERROR, _HOST_ERROR)
+        for found in pattern.finditer(log)
+    ]
+    errors = (
+        list(dict.fromkeys(errors))
+        or [line for line in log.splitlines() if re.search("error|fatal", line)]
+        or [log[:500]]
+    )
+    lines = [f"{unit.main.name} does not compile:", *errors[:_ERRORS_SHOWN]]
+    if unit.missing:
+        lines.append(f"Not found: {', '.join(unit.missing[:5])}. Give the folder with -I.")
+    elif not has_nvcc and re.search("#include", unit.main.text):
+        lines.append("Host code and host headers were left out, for NVRTC. If the kernels need them, put nvcc on PATH.")
+    return "\n".join(lines)

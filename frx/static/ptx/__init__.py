@@ -1,0 +1,1 @@
+"""Parse PTX, and walk the lanes of a few blocks through it."""

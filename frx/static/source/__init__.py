@@ -1,0 +1,1 @@
+"""What can be read from CUDA source without compiling it."""
