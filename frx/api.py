@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from frx.inputs import gather
 from frx.render.messages import template_names, write_message
@@ -29,9 +29,13 @@ def analyze(
     config: PathLike | None = None,
     limits: Mapping[str, float] | None = None,
     kernel: str | None = None,
+    **code: Any,
 ) -> Report:
-    """Judge one input, or the files of one run. Raises FrxError on bad input."""
-    evidence = _evidence([*_paths(inputs), *more], gpu_model, arch_profile, rules, config, limits)
+    """Judge one input, or the files of one run. Raises FrxError on bad input.
+
+    For source and PTX, `code` may hold block, grid, scalars, shared_bytes, launch, includes and flags.
+    """
+    evidence = _evidence([*_paths(inputs), *more], gpu_model, arch_profile, rules, config, limits, code)
     return build_report(evidence, write_message, kernel)
 
 
@@ -43,9 +47,10 @@ def facts(
     rules: Paths = (),
     config: PathLike | None = None,
     limits: Mapping[str, float] | None = None,
+    **code: Any,
 ) -> pd.DataFrame:
     """Every known fact, one per row: scope, entity, name, value, unit, layer and origin."""
-    evidence = _evidence([*_paths(inputs), *more], gpu_model, arch_profile, rules, config, limits)
+    evidence = _evidence([*_paths(inputs), *more], gpu_model, arch_profile, rules, config, limits, code)
     return evidence.facts.derive_all().to_frame()
 
 
@@ -60,7 +65,13 @@ def _evidence(
     rules: Paths,
     config: PathLike | None,
     limits: Mapping[str, float] | None,
+    code: Mapping[str, Any],
 ) -> Evidence:
     profile = None if arch_profile is None else Path(arch_profile)
     options = Options(_paths(rules), None if config is None else Path(config), limits, gpu_model, profile)
-    return gather(_paths(inputs), prepare(options, template_names))
+    static = None
+    if code:
+        from frx.static.options import static_options
+
+        static = static_options(**code)
+    return gather(_paths(inputs), prepare(options, template_names), static=static)

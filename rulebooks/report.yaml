@@ -18,25 +18,60 @@ panel:
     bad: l2.util >= limit.cache_busy and not launch.at_limit
     warn: l2.util >= limit.cache_busy
   - fact: gmem.waste
+    better: lower
     bad: gmem.waste > limit.sector_waste and not launch.at_limit
     warn: gmem.waste > limit.sector_waste
   - fact: smem.waste
+    better: lower
     bad: smem.waste > limit.bank_waste and not launch.at_limit
     warn: smem.waste > limit.bank_waste
     show: first(launch.shared > 0, true)
-  - {fact: local.instruction_share, bad: local.heavy, show: local.instruction_share > 0}
-  - {fact: pipe.fp64, bad: pipe.fp64 >= limit.fp64_busy and gpu.fp64_ratio >= limit.slow_fp64, show: pipe.fp64 > 0.01}
-  - {fact: pipe.tensor, warn: pipe.tensor < limit.tensor_busy and not launch.at_limit, show: tensor.used or matmul.shaped}
-  - {fact: occupancy.achieved, warn: occupancy.achieved < limit.low_occupancy and not launch.at_limit}
-  - {fact: grid.fill, bad: grid.fill < limit.grid_fill and not launch.at_limit, show: grid.fill < 1}
-  - {fact: warp.lanes, bad: warp.idle_lanes > limit.idle_lanes and not launch.at_limit, warn: warp.idle_lanes > limit.idle_lanes}
+  - {fact: local.instruction_share, better: lower,
+     bad: local.heavy, show: local.instruction_share > 0}
+  - {fact: pipe.fp64, better: lower,
+     bad: pipe.fp64 >= limit.fp64_busy and gpu.fp64_ratio >= limit.slow_fp64, show: pipe.fp64 > 0.01}
+  - {fact: pipe.tensor, better: higher,
+     warn: pipe.tensor < limit.tensor_busy and not launch.at_limit, show: tensor.used or matmul.shaped}
+  - {fact: occupancy.achieved, better: higher,
+     warn: occupancy.achieved < limit.low_occupancy and not launch.at_limit}
+  - {fact: grid.fill, better: higher,
+     bad: grid.fill < limit.grid_fill and not launch.at_limit, show: grid.fill < 1}
+  - {fact: warp.lanes, better: higher,
+     bad: warp.idle_lanes > limit.idle_lanes and not launch.at_limit, warn: warp.idle_lanes > limit.idle_lanes}
   - fact: stall.long_scoreboard
     bad: stall.long_scoreboard > limit.latency_stall and not launch.at_limit
     warn: stall.long_scoreboard > limit.latency_stall
-  - {fact: stall.barrier, bad: stall.barrier > limit.barrier_stall and not launch.at_limit, show: stall.barrier > 0.01}
+  - {fact: stall.barrier, better: lower,
+     bad: stall.barrier > limit.barrier_stall and not launch.at_limit, show: stall.barrier > 0.01}
   - {fact: l1.hit_rate, show: known(l1.hit_rate)}
   - {fact: l2.hit_rate, show: known(l2.hit_rate)}
+  - {fact: ptx.registers, show: known(ptx.registers)}
+  - {fact: ptx.spill_stores, bad: ptx.spill_stores > limit.spill_bytes, show: known(ptx.walked), better: lower}
+  - {fact: ptx.stack, bad: ptx.local_share > limit.local_instructions, show: ptx.stack > 0, better: lower}
+  - {fact: ptx.shared, show: ptx.shared > 0}
+  - {fact: ptx.occupancy, warn: ptx.occupancy < limit.low_occupancy, show: known(ptx.walked), better: higher}
+  - {fact: ptx.limiter, show: ptx.occupancy < 1}
+  - {fact: ptx.gmem_waste, bad: ptx.stride_waste > limit.sector_waste, show: known(ptx.walked), better: lower}
+  - {fact: ptx.gmem_undecided, warn: true, show: ptx.gmem_undecided > 0}
+  - {fact: ptx.smem_waste, bad: ptx.smem_waste > limit.bank_waste, show: "first(ptx.shared > 0, known(ptx.walked))", better: lower}
+  - {fact: ptx.lanes, bad: ptx.idle_lanes > limit.idle_lanes, show: known(ptx.walked), better: higher}
+  - {fact: ptx.bytes_per_fma, show: known(ptx.bytes_per_fma), better: lower}
+  - {fact: ptx.reloads, bad: ptx.reloads >= limit.reloads and ptx.bytes_per_fma >= limit.bytes_per_fma,
+     show: known(ptx.reloads), better: lower}
+  - {fact: ptx.idle_barriers, bad: ptx.idle_barriers > limit.idle_barriers, show: known(ptx.walked), better: lower}
+  - {fact: ptx.fp64_load, warn: ptx.fp64_load >= limit.fp64_busy, show: known(ptx.walked), better: lower}
 notes:
+  walk_cut_short:
+    when: ptx.cut_short
+    message: The walk reached its bound on instructions in {{ kernel.name }}, so long loops weigh less than they should.
+  walk_guessed_loops:
+    when: ptx.guessed_loops
+    message: A loop of {{ kernel.name }} ends on loaded data. It is weighed as about two turns.
+  walk_missed_accesses:
+    when: ptx.missed_accesses > 0.5
+    message: >-
+      With this launch, no thread of {{ kernel.name }} reaches {{ ptx.missed_accesses | percent }} of its memory
+      instructions, and those are not judged. Check the sizes.
   only_setup_kernels:
     when: count(not kernel.framework_setup) == 0
     message: >-

@@ -6,7 +6,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING, Any
 
-from frx.cli import options
+from frx.cli import compare, options
 from frx.cli.terminal import say, use_colour
 
 if TYPE_CHECKING:
@@ -15,14 +15,23 @@ if TYPE_CHECKING:
 
 
 def register(commands: Any) -> None:
-    parser = options.add_command(commands, "analyze", run, "diagnose saved profiles", "frx analyze profile.csv")
-    options.add_inputs(parser)
+    parser = options.add_command(
+        commands, "analyze", run, "diagnose saved profiles, CUDA source or PTX", "frx analyze profile.csv"
+    )
+    options.add_inputs(parser, "*")
     options.add_report_options(parser)
+    compare.add_pair_options(parser)
+    options.add_code_options(parser)
     options.add_rulebook_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    show(judged(options.evidence_from(args), args), args)
+    if compare.has_pair(args):
+        compare.run(args)
+    elif args.inputs:
+        show(judged(options.evidence_from(args), args), args)
+    else:
+        args.parser.error("the following arguments are required: INPUT")
 
 
 def judged(evidence: Evidence, args: argparse.Namespace) -> Report:

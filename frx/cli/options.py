@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from frx.collect.ncu_command import Filters
     from frx.report.build import Evidence
     from frx.rulebook.setup import Options, Setup
+    from frx.static.options import StaticOptions
 
 Run = Callable[[argparse.Namespace], int | None]
 
@@ -40,6 +41,21 @@ def add_rulebook_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--rules", action="append", default=[], metavar="DIR", help="add a folder of YAML; repeatable")
     group.add_argument("--config", metavar="FILE", help="YAML with rules, limits, disable, gpu_model or arch_profile")
     group.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="set a limit; repeatable")
+
+
+def add_code_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("source and PTX")
+    group.add_argument("--block", metavar="X[,Y[,Z]]", help="threads per block")
+    group.add_argument("--grid", metavar="X[,Y[,Z]]", help="blocks in the grid")
+    group.add_argument("--arg", action="append", default=[], metavar="NAME=N", help="a scalar parameter; repeatable")
+    group.add_argument("--shared-bytes", type=whole_number(0), metavar="N", help="dynamic shared memory per block")
+    group.add_argument("--launch", metavar="FILE", help="launch.yaml (default: the one beside the source)")
+    group.add_argument("-I", dest="includes", action="append", default=[], metavar="DIR", help="a folder of headers")
+    group.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="a macro")
+    group.add_argument(
+        "--build-flags", default="", metavar="FLAGS", help="more compiler options, as in --use_fast_math"
+    )
+    group.add_argument("--with-ptx", action="store_true", help="fail if there is no compiler")
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:
@@ -120,10 +136,36 @@ def setup_from(args: argparse.Namespace) -> Setup:
     return prepare(options_from(args), template_names)
 
 
-def evidence_from(args: argparse.Namespace, inputs: Sequence[str | Path] | None = None) -> Evidence:
-    setup = setup_from(args)
+def static_from(args: argparse.Namespace) -> StaticOptions | None:
+    """None if no option about source was given, which spares a profile the imports."""
+    given = [
+        getattr(args, name, None)
+        for name in ("block", "grid", "arg", "launch", "includes", "defines", "build_flags", "with_ptx")
+    ]
+    if not any(given) and getattr(args, "shared_bytes", None) is None:
+        return None
+
+    from frx.static.options import static_options
+
+    scalars = {}
+    for setting in args.arg:
+        name, _, value = setting.partition("=")
+        try:
+            scalars[name.strip()] = int(value, 0) if "x" in value.lower() else float(value)
+        except ValueError:
+            raise FrxError(f'--arg takes NAME=NUMBER, as in n=4096, not "{setting}"') from None
+    flags = [*(f"-D{text}" for text in args.defines), *split_words(args.build_flags, "--build-flags")]
+    return static_options(
+        args.block, args.grid, scalars, args.shared_bytes, args.launch, args.includes, flags, args.with_ptx
+    )
+
+
+def evidence_from(
+    args: argparse.Namespace, inputs: Sequence[str | Path] | None = None, setup: Setup | None = None
+) -> Evidence:
+    setup = setup or setup_from(args)
 
     from frx.inputs import gather
 
     with progress_line() as progress:
-        return gather([Path(name) for name in inputs or args.inputs], setup, progress)
+        return gather([Path(name) for name in inputs or args.inputs], setup, progress, static_from(args))

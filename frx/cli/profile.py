@@ -22,17 +22,19 @@ def register(commands: Any) -> None:
     parser = options.add_command(commands, "profile", run, summary, "frx profile --launch-count 5 -- ./my_binary")
     options.add_inputs(parser, "*")
     parser.add_argument("--ncu", action="append", default=[], metavar="FILE", help="a saved Nsight Compute file")
+    parser.add_argument("--ptx", action="append", default=[], metavar="FILE", help="a PTX file, judged without a GPU")
     parser.add_argument("--preset", default="full", help="what to collect (default: full); see ncu-command --list")
     parser.add_argument("--out", metavar="FILE", help="keep ncu's CSV")
     parser.add_argument("--explain", action="store_true", help="also write the files of `frx explain`")
     parser.add_argument("--explain-out", metavar="DIR", help="where to write them (default: here)")
     options.add_report_options(parser)
     options.add_ncu_filters(parser)
+    options.add_code_options(parser)
     options.add_rulebook_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    saved = [*args.ncu, *args.inputs]
+    saved = [*args.ncu, *args.ptx, *args.inputs]
     if bool(saved) == bool(args.workload):
         args.parser.error("give either a saved profile (--ncu FILE) or a program to run (-- ./my_binary)")
     live_only = {"--out": args.out, "--kernel-name": args.kernel_name, "--launch-skip": args.launch_skip}
@@ -78,5 +80,9 @@ def _live(args: argparse.Namespace) -> Evidence:
             shutil.move(output, keep)
     failed = [Note("ncu_failed", f"ncu ended with status {status}, so launches may be missing.")] if status else []
     return replace(
-        evidence, inputs=(keep.name,) if keep else (), notes=(*evidence.notes, *failed), workload=args.workload
+        evidence,
+        inputs=(keep.name,) if keep else (),
+        notes=(*evidence.notes, *failed),
+        workload=args.workload,
+        profiles=(str(keep),) if keep else (),
     )

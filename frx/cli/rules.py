@@ -40,6 +40,7 @@ def register(commands: Any) -> None:
         parsers[name].add_argument("id", metavar="ID")
     options.add_inputs(parsers["why"])
     options.add_selection_options(parsers["why"])
+    options.add_code_options(parsers["why"])
     for name in ("lint", "test"):
         parsers[name].add_argument("folders", nargs="*", metavar="DIR", help="default: the built-in rulebooks")
     for parser in parsers.values():

@@ -66,9 +66,10 @@ def _per_row(facts: Facts, detector: Detector, expression: Expression, scope: st
     values = facts.evaluate(expression, own)
     if expression is not detector.when:
         values = np.where(facts.evaluate(detector.when, own) == 1, values, np.nan)
-    result = np.full(facts.table.size(scope), np.nan)
-    np.fmax.at(result, facts.owners(own, scope), values)
-    return result
+    common = next(outer for outer in lineage(own) if outer in lineage(scope))
+    result = np.full(facts.table.size(common), np.nan)
+    np.fmax.at(result, facts.owners(own, common), values)
+    return np.asarray(result[facts.owners(scope, common)])
 
 
 def _reconcile(truth: Array) -> Array:

@@ -83,8 +83,17 @@ class Facts:
         column = self.column(name)
         return cell(column.values, self.owners(scope, column.scope)[row])
 
+    def inside(self, inner: str, scope: str, row: int) -> Array:
+        """Which rows of `inner` belong with one row of `scope`. A launch goes with its kernel's source lines."""
+        common = next(outer for outer in lineage(inner) if outer in lineage(scope))
+        return np.asarray(self.owners(inner, common) == self.owners(scope, common)[row])
+
     def lacking(self, expression: Expression, scope: str, row: int) -> list[str]:
         return unknown_names(expression, Rows(self, scope, np.array([row])), 0)
+
+    def is_predicted(self, name: str) -> bool:
+        """Whether a fact comes from the compiler or the source, and not from a run."""
+        return name.partition(".")[0] in ("ptx", "sass", "source", "site")
 
     def describe(self, name: str) -> tuple[str, str]:
         """The title and unit of a fact or limit."""

@@ -89,7 +89,7 @@ class _Grouping:
         self._hide()
 
     def _hide(self) -> None:
-        """Per row. Causes go before their symptoms, since a cause that is itself hidden hides nothing."""
+        """Per row. Causes go before their symptoms, since a hidden cause hides nothing. Nor does a prediction."""
         above = {
             rule_id: [d.rule.id for d in self._detections.values() if self._outranks(d.rule, rule_id)]
             for rule_id in self._ids
@@ -101,15 +101,14 @@ class _Grouping:
         for rule_id in order:
             symptom, hidden_by = self._detections[rule_id], self._hidden_by[rule_id]
             for cause in (self._detections[other] for other in above[rule_id]):
-                stands = cause.fired & (self._hidden_by[cause.rule.id] < 0)
-                as_direct = np.maximum(cause.status, MEASURED_ONLY) <= np.maximum(symptom.status, MEASURED_ONLY)
+                stands = (cause.status <= MEASURED_ONLY) & (self._hidden_by[cause.rule.id] < 0)
                 if symptom.rule.kind == "limit":
                     named = bool({rule_id, EVERY_RULE} & {*cause.rule.supersedes})
                     enough = (cause.saving >= self._worthwhile) | (np.isnan(cause.saving) & named)
                 else:
                     least = np.where(np.isnan(symptom.saving), self._worthwhile, self._explains * symptom.saving)
                     enough = ~(cause.saving < least)
-                hides = stands & as_direct & enough & symptom.fired & (hidden_by < 0)
+                hides = stands & enough & symptom.fired & (hidden_by < 0)
                 hidden_by[hides] = self._ids.index(cause.rule.id)
 
     def _outranks(self, cause: Rule, other_id: str) -> bool:
@@ -120,7 +119,7 @@ class _Grouping:
 
     def subjects(self, owners: Array, counts: Array, times: Array) -> Iterator[Subject]:
         order = np.argsort(owners, kind="stable")
-        any_timed = not np.isnan(times).all()
+        any_timed, any_run = not np.isnan(times).all(), counts.any()
         for rows in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1) if len(order) else ():
             timed = ~np.isnan(times[rows])
             duration = float(times[rows][timed].sum()) if timed.any() else None
@@ -137,7 +136,7 @@ class _Grouping:
                 row=int(rows[weights.argmax()]),
                 launches=launches,
                 duration=duration,
-                weight=(duration or 0.0) if any_timed else max(launches, 1),
+                weight=(duration or 0.0) if any_timed else launches if any_run else 1,
                 worthwhile=worthwhile,
                 outcomes=outcomes,
                 findings=tuple(standing),

@@ -12,7 +12,7 @@ from frx.report.locations import locate
 from frx.report.model import Advice, Finding, Measure, Target, Validation
 from frx.rulebook.checks import detector_scope
 from frx.rulebook.model import Detector
-from frx.table.scopes import lineage
+from frx.table.scopes import LAYERS, MEASURED, lineage
 from frx.table.table import Value, cell
 
 # Renders a message template, given the value and the unit of each name.
@@ -34,12 +34,14 @@ class Describer:
 
     def measure(self, name: str, scope: str, row: int, mark: str | None = None) -> Measure:
         title, unit = self.facts.describe(name)
-        return Measure(name, title, self.facts.value(name, scope, row), unit, mark)
+        return Measure(name, title, self.facts.value(name, scope, row), unit, mark, self.facts.is_predicted(name))
 
     def message(self, template: str, scope: str, row: int) -> str:
         return self.write(template, lambda name: (self.facts.value(name, scope, row), self.facts.describe(name)[1]))
 
-    def finding(self, subject: Subject, outcome: Outcome, kernel: str | None, share: float | None) -> Finding:
+    def finding(
+        self, subject: Subject, outcome: Outcome, kernel: str | None, index: int | None, share: float | None
+    ) -> Finding:
         rule, scope, row = outcome.rule, subject.scope, outcome.row
         detectors = outcome.detection.firing(row)
         shown = [(detector, self._where(detector, scope, row)) for detector in detectors]
@@ -56,6 +58,7 @@ class Describer:
             confidence=confidence,
             doubts=doubts,
             kernel=kernel,
+            kernel_index=index,
             rank=None,
             saving=outcome.saving,
             score=None if size is None or weight is None else size * weight,
@@ -64,7 +67,7 @@ class Describer:
             extent=outcome.extent,
             message=" ".join(filter(None, (self.message(d.message, *at) for d, at in shown))) or f"{rule.title}.",
             evidence=tuple(measure for measure in evidence.values() if measure.value is not None),
-            locations=next(filter(None, (locate(self.facts, detector, row) for detector in detectors)), ()),
+            locations=locate(self.facts, detectors, outcome.detection.detectors, row),
             breakdown=self._breakdown(self.facts.book.breakdowns[rule.explain][0], scope, row) if rule.explain else (),
             explains=tuple(
                 other.rule.id
@@ -85,9 +88,9 @@ class Describer:
     def _where(self, detector: Detector, scope: str, row: int) -> tuple[str, int]:
         """The row that a detector's words are about: the subject's, or the first inside it on which it fires."""
         own = detector_scope(self.facts.book, detector) or scope
-        if scope not in lineage(own)[1:]:
+        if own in (*lineage(scope), "device"):
             return scope, row
-        firing = (self.facts.owners(own, scope) == row) & (self.facts.evaluate(detector.when, own) == 1)
+        firing = self.facts.inside(own, scope, row) & (self.facts.evaluate(detector.when, own) == 1)
         return own, int(firing.argmax())
 
     def _confidence(self, subject: Subject, outcome: Outcome, rivals: list[str]) -> tuple[str, tuple[str, ...]]:
@@ -112,9 +115,17 @@ class Describer:
             title, unit = facts.describe(check.fact)
             visible = facts.book.facts[check.fact].scope in lineage(scope)
             was = facts.value(check.fact, scope, row) if visible else None
-            targets.append(
-                Target(check.fact, title, unit, was, check.direction, cell(facts.evaluate(check.target, scope), row))
-            )
+            predicted = facts.is_predicted(check.fact)
+            target = cell(facts.evaluate(check.target, scope), row)
+            if (
+                was is not None or not predicted
+            ):  # a prediction is checked by another prediction, so it needs the source
+                targets.append(
+                    Target(
+                        check.fact, f"{title} (predicted)" if predicted else title, unit, was, check.direction, target
+                    )
+                )
         names = [check.fact for check in outcome.rule.checks] or outcome.detection.detectors[0].names
         gpu = facts.gpus[facts.owners(scope, "device")[row]]
-        return Validation(self.commands.validate(names, kernel, gpu), tuple(targets))
+        measurable = any(LAYERS[detector.layer] == MEASURED for detector in outcome.rule.detectors)
+        return Validation(self.commands.validate(names, kernel, gpu) if measurable else None, tuple(targets))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from frx.engine.judge import Outcome, Subject
 from frx.expr.syntax import Expression
@@ -12,6 +14,10 @@ from frx.readers.kernel_names import function_name
 from frx.report.findings import Describer
 from frx.report.model import Kernel, Measure, Roofline, Undecided
 from frx.rulebook.model import PanelRow
+from frx.table.table import Value
+
+if TYPE_CHECKING:
+    from frx.static.launch import ResolvedLaunch
 
 _LABEL_LENGTH = 56
 
@@ -33,18 +39,24 @@ def _labels(names: Sequence[str]) -> list[str]:
     return labels
 
 
+def _assumed(launch: ResolvedLaunch) -> str:
+    return f"assuming {text}" if (text := launch.describe(assumed=True)) else ""
+
+
 class KernelWriter:
     def __init__(self, describer: Describer) -> None:
         self._describer, self._facts = describer, describer.facts
         self._labels = _labels(self._facts.table.entities["kernel"])
         self._lacks: dict[tuple[Any, ...], tuple[str, ...]] = {}
 
-    def kernel(self, subject: Subject, share: float | None) -> Kernel:
+    def kernel(self, subject: Subject, share: float | None, launch: ResolvedLaunch | None) -> Kernel:
         name = self._facts.table.entities["kernel"][subject.index]
         primary = subject.primary
         row = primary.row if primary else subject.row
         device = int(self._facts.owners("launch", "device")[row])
         saving = subject.saving
+        file, line = (self._facts.value(part, "launch", row) for part in ("kernel.file", "kernel.line"))
+        metrics = filter(None, (self._metric(entry, row) for entry in self._facts.book.panel.values()))
         by_status: dict[str, list[Outcome]] = {"quiet": [], "refuted": [], "unknown": []}
         for outcome in subject.outcomes.values():
             by_status.get(outcome.status, []).append(outcome)
@@ -55,14 +67,44 @@ class KernelWriter:
             launches=subject.launches,
             duration_s=subject.duration,
             share=share,
+            spread=self._spread(subject.index) if subject.launches > 1 else None,
             at_stake_s=None if saving is None or subject.duration is None else saving * subject.duration,
             primary=primary.rule.id if primary else None,
             gpu=device,
-            metrics=tuple(filter(None, (self._metric(entry, row) for entry in self._facts.book.panel.values()))),
+            launch_index=row,
+            file=str(file) if file else None,
+            line=int(line) if line else None,
+            launch=", ".join(filter(None, [launch.describe(assumed=False), _assumed(launch)])) if launch else None,
+            metrics=tuple(metric for metric in metrics if subject.launches or metric.predicted),
+            lines=self._lines(row) if launch else (),
             roofline=self._roofline(row, device),
             ruled_out=tuple(outcome.rule.id for outcome in by_status["quiet"]),
             refuted=tuple(outcome.rule.id for outcome in by_status["refuted"]),
             undecided=tuple(Undecided(outcome.rule.id, self._lacking(outcome)) for outcome in by_status["unknown"]),
+        )
+
+    def _spread(self, kernel: int) -> float | None:
+        """Launches of another shape do other work, so they are no noise."""
+        names = ("launch.duration", "launch.grid", "launch.block")
+        durations, *shape = (
+            self._facts.column(name).values[self._facts.inside("launch", "kernel", kernel)] for name in names
+        )
+        timed = ~np.isnan(durations)
+        _, group, sizes = np.unique(
+            np.nan_to_num(shape[0] * 2048 + shape[1])[timed], return_inverse=True, return_counts=True
+        )
+        if timed.sum() == len(sizes):
+            return None
+        errors = durations[timed] - (np.bincount(group, durations[timed]) / sizes)[group]
+        return float(np.sqrt((errors**2).sum() / (timed.sum() - len(sizes))) / durations[timed].mean())
+
+    def _lines(self, row: int) -> tuple[dict[str, Value], ...]:
+        """Zeros are left out."""
+        facts = self._facts
+        names = [name for name, fact in facts.book.facts.items() if fact.scope == "site"]
+        return tuple(
+            {name.removeprefix("site."): value for name in names if (value := facts.value(name, "site", site))}
+            for site in np.flatnonzero(facts.inside("site", "launch", row)).tolist()
         )
 
     def _metric(self, entry: PanelRow, row: int) -> Measure | None:
@@ -88,7 +130,7 @@ class KernelWriter:
         if not outcome.detection.detectors:
             return ()
         when = outcome.detection.detectors[0].when
-        if "line" in self._facts.book.scopes_of(when.names):
+        if {"line", "site"} & self._facts.book.scopes_of(when.names):
             return tuple(name for name in when.names if name in self._facts.book.facts)
         key = (when.source, *(self._facts.value(name, "launch", outcome.row) is None for name in when.names))
         if key not in self._lacks:

@@ -41,6 +41,7 @@ class Measure(Record):
     value: Value
     unit: str
     mark: str | None = None  # in the table of metrics: bad, warn, ok or missing
+    predicted: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Location(Record):
     sass: str | None = None
     address: str | None = None
     share: float | None = None  # of the finding's cost over all lines
+    evidence: tuple[Measure, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ class Finding(Record):
     confidence: str
     doubts: tuple[str, ...]
     kernel: str | None
+    kernel_index: int | None
     rank: int | None
     saving: float | None
     score: float | None
@@ -129,14 +132,20 @@ class Kernel(Record):
     launches: int
     duration_s: float | None
     share: float | None
+    spread: float | None  # the standard deviation of launches of one shape, over their mean
     at_stake_s: float | None
     primary: str | None
     gpu: int
+    launch_index: int  # of the launch that the metrics are from, counting all launches of the input
+    file: str | None
+    line: int | None
+    launch: str | None  # what a prediction is for
     metrics: tuple[Measure, ...]
     roofline: Roofline | None
     ruled_out: tuple[str, ...]
     refuted: tuple[str, ...]
     undecided: tuple[Undecided, ...]
+    lines: tuple[dict[str, Value], ...]  # what the walk counted on each source line
 
 
 @dataclass(frozen=True)

@@ -57,9 +57,9 @@ def reason(facts: Facts, rule: Rule, subject: Subject, name: str) -> Reasoning:
 
 def _row_for(facts: Facts, detector: Detector, scope: str, row: int) -> tuple[str, int | None]:
     own = detector_scope(facts.book, detector) or scope
-    if scope not in lineage(own)[1:]:
+    if own in (*lineage(scope), "device"):
         return scope, row
-    inside = facts.owners(own, scope) == row
+    inside = facts.inside(own, scope, row)
     firing = inside & (facts.evaluate(detector.when, own) == 1)
     return own, int((firing if firing.any() else inside).argmax()) if inside.any() else None
 

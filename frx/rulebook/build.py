@@ -144,13 +144,16 @@ class Builder:
             data.get("message", "").strip(),
             self._optional(data.get("lines", {}), "when", spot / "lines"),
             self._optional(data.get("lines", {}), "weight", spot / "lines"),
+            tuple(data.get("lines", {}).get("show", ())),
         )
 
     def _layout(self, data: Data, spot: Spot) -> None:
         self.book.presets |= data.get("presets", {})
         for at, row in enumerate(data.get("panel", [])):
-            marks = (self._optional(row, key, spot / "panel" / at) for key in ("bad", "warn", "show"))
-            self.book.panel[row["fact"]] = model.PanelRow(row["fact"], spot / "panel" / at, *marks)
+            bad, warn, show = (self._optional(row, key, spot / "panel" / at) for key in ("bad", "warn", "show"))
+            self.book.panel[row["fact"]] = model.PanelRow(
+                row["fact"], spot / "panel" / at, bad, warn, show, row.get("better")
+            )
         for name, parts in data.get("breakdowns", {}).items():
             self.book.breakdowns[name] = (tuple(parts), spot / "breakdowns" / name)
         for name, note in data.get("notes", {}).items():

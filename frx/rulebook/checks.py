@@ -41,6 +41,12 @@ def detector_scope(book: Rulebook, detector: Detector) -> str | None:
     return scope_of(book, detector.when, detector.saving, detector.waste)
 
 
+def line_scope(book: Rulebook, detector: Detector) -> str | None:
+    """The rows that a detector can point at: measured instructions, or source lines."""
+    scope = scope_of(book, detector.lines_when) if detector.lines_when else detector_scope(book, detector)
+    return scope if scope in ("line", "site") else None
+
+
 def _aggregates(expression: Expression) -> list[ast.Call]:
     return [node for node in ast.walk(expression.tree) if isinstance(node, ast.Call) and is_aggregate(node)]
 
@@ -170,8 +176,10 @@ class _Checker:
         self._expression(detector.when, spot / "when", "bool", scope)
         self._expression(detector.saving, spot / "saving", "ratio", scope)
         self._expression(detector.waste, spot / "waste", "ratio", scope)
-        self._expression(detector.lines_when, spot / "lines" / "when", "bool", "line")
-        self._expression(detector.lines_weight, spot / "lines" / "weight", "number", "line")
+        rows = line_scope(self.book, detector) or "line"
+        self._expression(detector.lines_when, spot / "lines" / "when", "bool", rows)
+        self._expression(detector.lines_weight, spot / "lines" / "weight", None, rows)
+        self._names(detector.lines_show, spot / "lines" / "show", rows)
         if not set(detector.names) <= self._units.keys():
             scope = None  # an unknown name has no scope, so the others would be blamed for it
         if scope and rule.kind == "annotation" and scope != "line":

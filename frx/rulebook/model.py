@@ -86,6 +86,7 @@ class Detector:
     message: str = ""
     lines_when: Expression | None = None
     lines_weight: Expression | None = None
+    lines_show: tuple[str, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -145,6 +146,7 @@ class PanelRow:
     bad: Expression | None = None
     warn: Expression | None = None
     show: Expression | None = None
+    better: str | None = None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ PARENT: dict[str, str | None] = {
     "kernel": "device",
     "launch": "kernel",
     "line": "launch",
+    "site": "kernel",
     "step": "run",
 }
 

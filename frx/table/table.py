@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -64,6 +64,15 @@ class FactTable:
     def add_scope(self, scope: str, entities: Sequence[str], parents: Sequence[int] | Array) -> None:
         self.entities[scope] = entities
         self._parents[scope] = np.asarray(parents, dtype=np.intp)
+
+    def grow(self, scope: str, entities: Sequence[str], parents: Sequence[int]) -> None:
+        """Add rows, of which nothing is known yet."""
+        self.add_scope(scope, [*self.entities.get(scope, ()), *entities], [*self._parents.get(scope, ()), *parents])
+        for name, column in self.columns.items():
+            if column.scope == scope:
+                index = None if column.origin_index is None else np.pad(column.origin_index, (0, len(entities)))
+                values = np.concatenate([column.values, blank(len(entities), column.unit)])
+                self.columns[name] = replace(column, values=values, origin_index=index)
 
     def size(self, scope: str) -> int:
         return len(self.entities.get(scope, ()))

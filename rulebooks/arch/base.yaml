@@ -166,3 +166,39 @@ limits:
     value: 0.1
     unit: ratio
     why: The share at which profile-kernel and NVIDIA's own rule mark an instruction.
+  integer_division_cost:
+    value: 20
+    unit: count
+    why: An integer division by a variable compiles to a reciprocal, two conversions and rounds of correction.
+  dram_bytes_per_cycle:
+    value: 8
+    unit: bytes
+    why: DRAM bandwidth over SMs and clock is 4 to 14 bytes on the GPUs in use.
+  reloads:
+    value: 8
+    unit: number
+    why: L1 serves the few reloads of a small stencil as fast as shared memory would.
+  bytes_per_fma:
+    value: 2
+    unit: number
+    why: L1 delivers one byte for each multiply-add that the SM could do, so at two it is clearly the limit.
+  idle_barriers:
+    value: 0.2
+    unit: ratio
+    why: A tree reduction ends on one barrier that it does not need, among six or more that it does.
+  atomic_ways:
+    value: 8
+    unit: number
+    why: From a quarter of a warp on one address, combining the values first is clearly cheaper.
+  spill_bytes:
+    value: 16
+    unit: bytes
+    why: A spilled pointer or two, outside the inner loop, cost next to nothing.
+  same_time:
+    value: 0.02
+    unit: ratio
+    why: Two profiles of one kernel differ by about this much.
+  metric_change:
+    value: 0.1
+    unit: ratio
+    why: compare names a metric that moved by this share of its larger value, and by five points if it is a share.

@@ -108,6 +108,7 @@ facts:
     unit: bool
     derive:
       - 2 * inst.spills > first(local.instructions, 0)
+      - ptx.spill_stores > limit.spill_bytes
       - true if launch.registers >= 255 else unknown  # with all 255 in use, the compiler had to spill
 
   atomic.requests:

@@ -8,6 +8,16 @@ detect:
     evidence: [stall.barrier, launch.block, occupancy.achieved]
     message: "Warps spend {{ stall.barrier | percent }} of their time at a barrier."
     lines: {when: line.stall_barrier >= limit.line_samples * launch.samples > 0, weight: line.stall_barrier}
+  ptx:
+    when: ptx.idle_barriers > limit.idle_barriers
+    waste: ptx.idle_barriers / 2
+    evidence: [ptx.idle_barriers]
+    message: "{{ ptx.idle_barriers | percent }} of the barriers order no shared or global access between threads."
+    lines: {when: site.idle_barriers > 0, weight: site.idle_barriers}
+  source:
+    when: source.repeated_barriers > 0 or unknown
+    message: One barrier follows straight after another.
+    lines: {when: site.source_repeated_barriers > 0}
 why: >-
   At __syncthreads() every warp waits for the block's slowest. With little or uneven work between barriers, most warps
   are parked and the schedulers have nothing to issue.
@@ -18,6 +28,7 @@ actions:
   - {do: "Use blocks of 128 or 256 threads, so that other blocks run while one waits.", when: launch.block > 256, effort: low, risk: safe}
 validate:
   - {fact: stall.barrier, below: limit.barrier_stall}
+  - {fact: ptx.idle_barriers, below: limit.idle_barriers}
 supersedes: [dependency_stalls]
 explain: stalls
 tests:
@@ -27,3 +38,5 @@ tests:
   - {name: a transpose at the DRAM limit, given: {stall.barrier: 0.35, dram.util: 0.89}, expect: {status: quiet}}
   - {name: a tiled product, given: {stall.barrier: 0.1}, expect: {status: quiet}}
   - {name: not collected, given: {}, expect: {status: unknown}}
+  - {name: predicted, given: {ptx.idle_barriers: 0.5}, expect: {status: likely}}
+  - {name: the last barrier of a reduction, given: {ptx.idle_barriers: 0.11}, expect: {status: quiet}}

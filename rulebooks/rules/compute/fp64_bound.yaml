@@ -1,6 +1,6 @@
 version: 1
 id: fp64_bound
-title: Double precision runs on a GPU that has few FP64 units
+title: Double precision holds the kernel up
 detect:
   ncu:
     # Where the GPU is not known, a pipe that is far busier than the issue slots must be a narrow one.
@@ -11,6 +11,19 @@ detect:
       The FP64 pipe is {{ pipe.fp64 | percent }} busy{% if gpu.fp64_ratio %}, and this GPU runs FP64 at
       1/{{ gpu.fp64_ratio | int }} of its FP32 rate{% endif %}.
     lines: {when: 'line.executed > 0 and matches(line.opcode, "^D(ADD|MUL|FMA|SETP)$")', weight: line.executed}
+  ptx:
+    # With full-rate FP64, doubles are a fault only where float data is promoted to them.
+    when: ptx.fp64_load >= limit.fp64_busy and (first(gpu.fp64_ratio >= limit.slow_fp64, true) or ptx.promotes)
+    waste: ptx.fp64_load * (1 - 1 / first(gpu.fp64_ratio, 64))
+    evidence: [ptx.fp64_load, gpu.fp64_ratio]
+    message: >-
+      {% if ptx.promotes %}Float values are promoted to double.{% endif %} The FP64 pipe would be busy for
+      {{ ptx.fp64_load | percent }} of the time.
+    lines: {when: site.fp64 + site.fp64_divisions > 0, weight: site.fp64 + 9 * site.fp64_divisions}
+  source:
+    when: source.double_literals > 0 or unknown
+    message: A literal without an f makes float arithmetic double.
+    lines: {when: site.source_double_literals > 0}
 why: >-
   GeForce and workstation chips have two FP64 units per SM. One literal without an f is enough to promote a whole
   expression to double.
@@ -20,6 +33,7 @@ actions:
   - {do: "Compute in float, and keep only sensitive sums in double or compensated form.", effort: medium, risk: numerics}
 validate:
   - {fact: pipe.fp64, below: limit.fp64_busy}
+  - {fact: ptx.fp64_load, below: limit.fp64_busy}
 supersedes: [compute_bound, dependency_stalls, slow_math, warp_divergence, occupancy_limited]
 explain: stalls
 tests:
@@ -38,3 +52,6 @@ tests:
   - {name: an unnamed GPU with a narrow pipe, given: {pipe.fp64: 0.85, issue.util: 0.04}, expect: {status: measured}}
   - {name: a few doubles, gpu: T4, given: {pipe.fp64: 0.1}, expect: {status: quiet}}
   - {name: not collected, gpu: T4, given: {sm.util: 0.85}, expect: {status: unknown}}
+  - {name: predicted, gpu: L4, given: {ptx.fp64_load: 1, ptx.promotes: false}, expect: {status: likely}}
+  - {name: doubles on a GPU that is made for them, gpu: H100, given: {ptx.fp64_load: 1, ptx.promotes: false}, expect: {status: quiet}}
+  - {name: a stream of doubles, gpu: L4, given: {ptx.fp64_load: 0.2}, expect: {status: quiet}}

@@ -13,6 +13,12 @@ detect:
       {% if mix.slow_math %}About {{ mix.slow_math | percent }} of the instructions belong to divisions and roots.
       {% else %}The special-function pipe is {{ pipe.xu | percent }} busy.{% endif %}
     lines: {when: line.executed > 0 and line.opcode == "MUFU", weight: line.executed}
+  ptx:
+    when: ptx.division_load > limit.slow_math_share
+    waste: ptx.division_load
+    evidence: [ptx.division_load]
+    message: "Divisions and roots would take about {{ ptx.division_load | percent }} of the time."
+    lines: {when: site.division_cost > 0, weight: site.division_cost}
 why: >-
   There is no divide instruction. An exact division or root is a seed from the narrow special-function pipe, an
   iteration of multiply-adds, and a check for special cases.
@@ -23,6 +29,7 @@ actions:
   - {do: "Replace pow() with a small integer exponent by multiplications.", effort: low, risk: numerics}
 validate:
   - {fact: mix.slow_math, below: limit.slow_math_share}
+  - {fact: ptx.division_load, below: limit.slow_math_share}
 supersedes: [dependency_stalls]
 tests:
   - name: FP64 divisions
@@ -36,3 +43,4 @@ tests:
     expect: {status: quiet}
   - {name: an idle special-function pipe, given: {pipe.xu: 0.01, issue.util: 0.5}, expect: {status: quiet}}
   - {name: a fairly busy pipe without opcodes, given: {pipe.xu: 0.2, issue.util: 0.5}, expect: {status: unknown}}
+  - {name: predicted, given: {ptx.division_load: 0.6}, expect: {status: likely}}

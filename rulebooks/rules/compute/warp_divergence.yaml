@@ -13,6 +13,12 @@ detect:
     lines:
       when: line.thread_executed < 32 * (1 - limit.idle_lanes) * line.executed
       weight: 32 * line.executed - line.thread_executed
+  ptx:
+    when: ptx.idle_lanes > limit.idle_lanes
+    waste: ptx.idle_lanes
+    evidence: [ptx.lanes]
+    message: "By their indices alone, only {{ ptx.lanes | round(1) }} of a warp's 32 threads would be active."
+    lines: {when: site.lanes < 32 * (1 - limit.idle_lanes), weight: site.lanes_present - site.lanes_active, show: [site.lanes]}
 why: >-
   A warp issues one instruction for all its threads. Where they branch apart or loop for different counts, each path
   runs in turn with the other lanes masked off.
@@ -22,6 +28,7 @@ actions:
   - {do: "Sort or compact the items by path or trip count before the kernel.", effort: high, risk: redesign}
 validate:
   - {fact: warp.lanes, above: 32 * (1 - limit.idle_lanes)}
+  - {fact: ptx.lanes, above: 32 * (1 - limit.idle_lanes)}
 supersedes: [dependency_stalls]
 tests:
   - name: half of the lanes idle in an issue-bound kernel
@@ -29,3 +36,4 @@ tests:
     expect: {status: measured, saving: 0.5, primary: warp_divergence}
   - {name: bounds checks, given: {warp.lanes: 30}, expect: {status: quiet}}
   - {name: not collected, given: {}, expect: {status: unknown}}
+  - {name: predicted, given: {ptx.idle_lanes: 0.5}, expect: {status: likely}}

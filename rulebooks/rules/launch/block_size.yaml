@@ -8,11 +8,17 @@ detect:
     waste: launch.idle_lanes
     evidence: [launch.block, launch.idle_lanes]
     message: "Blocks of {{ launch.block | int }} thread(s) leave {{ launch.idle_lanes | percent }} of the lanes empty."
+  ptx:
+    when: ptx.empty_lanes > limit.idle_lanes / 2
+    waste: ptx.empty_lanes
+    evidence: [ptx.block]
+    message: "{% if launch.block is none %}Blocks of {{ ptx.block | int }} leave {{ ptx.empty_lanes | percent }} of the lanes empty.{% endif %}"
 why: Threads run in warps of 32, and a partly filled warp takes the same issue slots and registers as a full one.
 actions:
   - {do: "Use a multiple of 32 threads, usually 128 or 256, and guard the edge with a bounds check.", effort: low, risk: safe}
 validate:
   - {fact: launch.idle_lanes, below: limit.idle_lanes / 2}
+  - {fact: ptx.empty_lanes, below: limit.idle_lanes / 2}
 supersedes: [warp_divergence, occupancy_limited, memory_latency, dependency_stalls]
 tests:
   - name: eight threads
@@ -21,3 +27,4 @@ tests:
   - {name: whole warps, given: {launch.block: 96}, expect: {status: quiet}}
   - {name: one partial warp among many, given: {launch.block: 1000}, expect: {status: quiet}}
   - {name: not collected, given: {}, expect: {status: unknown}}
+  - {name: predicted, given: {ptx.block: 48}, expect: {status: likely}}

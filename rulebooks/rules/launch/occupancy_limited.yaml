@@ -13,25 +13,35 @@ detect:
     message: >-
       An SM can hold only {{ occupancy.theoretical | percent }} of its warps{% if occupancy.limiter %}, for lack of
       {{ occupancy.limiter }}{% endif %}.
+  ptx:
+    when: >-
+      ptx.occupancy < limit.low_occupancy and (known(ptx.block) or ptx.limiter == "registers" or unknown)
+      and (ptx.occupancy == 0 or (not ptx.uses_tensor and ptx.arithmetic_share < limit.issue_busy))
+    waste: (1 - ptx.occupancy / limit.low_occupancy) / 2
+    evidence: [ptx.occupancy, ptx.registers, ptx.shared, ptx.block]
+    message: >-
+      {% if ptx.occupancy == 0 %}The block cannot be launched at all{% else %}An SM would hold only
+      {{ ptx.occupancy | percent }} of its warps{% endif %}, for lack of {{ ptx.limiter }}.
 why: >-
   A scheduler hides one warp's wait by issuing from another. When a block takes so many registers or so much shared
   memory that few warps are resident, every wait is exposed.
 unless: Threads with much independent work need few warps, and forcing registers down can cause spills.
 actions:
   - do: Cap registers with __launch_bounds__(threads, blocks), and check that nothing spills.
-    when: first(occupancy.limiter == "registers", true)
+    when: first(occupancy.limiter == "registers", ptx.limiter == "registers", true)
     effort: low
     risk: safe
   - do: Use less shared memory per block, or more threads for the same tile.
-    when: first(occupancy.limiter == "shared memory", true)
+    when: first(occupancy.limiter == "shared memory", ptx.limiter == "shared memory", true)
     effort: medium
     risk: safe
   - do: Use blocks of 128 or 256 threads, since an SM holds only so many blocks.
-    when: first(occupancy.limiter == "block slots", launch.block < 128)
+    when: first(occupancy.limiter == "block slots", ptx.limiter == "block slots", launch.block < 128)
     effort: low
     risk: safe
 validate:
   - {fact: occupancy.theoretical, above: limit.low_occupancy}
+  - {fact: ptx.occupancy, above: limit.low_occupancy}
 supersedes: [memory_latency, dependency_stalls]
 explain: stalls
 tests:
@@ -49,3 +59,7 @@ tests:
     given: {occupancy.theoretical: 0.17, occupancy.achieved: 0.11, sm.util: 0.2}
     expect: {status: unknown}
   - {name: not collected, given: {sm.util: 0.2}, expect: {status: unknown}}
+  - name: predicted
+    given: {ptx.occupancy: 0.125, ptx.block: 128, ptx.uses_tensor: false, ptx.arithmetic_share: 0.2}
+    expect: {status: likely}
+  - {name: a register tile, given: {ptx.occupancy: 0.125, ptx.block: 128, ptx.arithmetic_share: 0.8}, expect: {status: quiet}}

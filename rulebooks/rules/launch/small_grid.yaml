@@ -10,6 +10,10 @@ detect:
     message: >-
       {{ launch.grid | int }} block(s) of {{ launch.block | int }} threads can keep {{ grid.fill | percent }} of the
       GPU busy.
+  ptx:
+    when: ptx.grid < limit.grid_fill * gpu.sms
+    evidence: [ptx.grid, gpu.sms]
+    message: "{{ ptx.grid | int }} block(s) cannot occupy {{ gpu.sms | int }} SMs."
 why: >-
   A block runs on one SM, and an SM needs many warps to hide latency. With too few blocks, SMs stand idle or wait on
   every load.
@@ -20,6 +24,7 @@ actions:
   - {do: "If the problem is this small, batch several into one launch.", effort: medium, risk: redesign}
 validate:
   - {fact: grid.fill, above: limit.grid_fill}
+  - {fact: ptx.grid, above: limit.grid_fill * gpu.sms}
 supersedes: [memory_latency, occupancy_limited, barrier_stalls, block_size, warp_divergence, dependency_stalls,
              tail_effect, tensor_core_underutilized]
 tests:
@@ -37,3 +42,4 @@ tests:
     expect: {status: quiet}
   - {name: few blocks that saturate DRAM, gpu: A100, given: {launch.grid: 60, dram.util: 0.9}, expect: {status: quiet}}
   - {name: the GPU is not known, given: {launch.grid: 60}, expect: {status: unknown}}
+  - {name: predicted, gpu: A100, given: {ptx.grid: 8}, expect: {status: likely}}

@@ -8,6 +8,14 @@ detect:
     evidence: [atomic.l2_busiest, atomic.l2_util, atomic.shared_util, atomic.share, stall.drain]
     message: Atomic updates are served one after another, while DRAM and the arithmetic pipes wait.
     lines: {when: 'line.executed > 0 and matches(line.opcode, "^(ATOM|RED)")', weight: line.executed}
+  ptx:
+    when: >-
+      (ptx.atomic_ways >= limit.atomic_ways and ptx.atomic_share > limit.atomic_share)
+      if known(ptx.atomic_ways) else (unknown if first(ptx.atomic_share > 0, false) or not ptx.walked else false)
+    waste: 1 - 1 / ptx.atomic_ways
+    evidence: [ptx.atomic_ways, ptx.atomic_share]
+    message: "{{ ptx.atomic_ways | round }} threads of a warp update one address."
+    lines: {when: site.atomic_lanes > site.atomic_addresses, weight: site.atomic_lanes}
 why: >-
   Updates of one address run one at a time, whichever SM they come from. One atomic per thread on a single counter
   reduces the GPU to the speed of one L2 slice.
@@ -19,6 +27,7 @@ actions:
   - {do: "For a histogram, count into a private copy per block or warp, and merge at the end.", effort: medium, risk: safe}
 validate:
   - {fact: atomic.l2_busiest, below: limit.atomic_busy}
+  - {fact: ptx.atomic_ways, below: limit.atomic_ways}
 supersedes: [memory_latency, low_data_reuse, l1_saturated, shared_bank_conflicts, uncoalesced_access, barrier_stalls]
 explain: stalls
 tests:
@@ -33,3 +42,5 @@ tests:
   - {name: no atomics, given: {atomic.l2_util: 0}, expect: {status: quiet}}
   - {name: only the average, given: {atomic.l2_util: 0.03}, expect: {status: unknown}}
   - {name: not collected, given: {}, expect: {status: unknown}}
+  - {name: every thread adds to one sum, given: {ptx.atomic_ways: 32, ptx.atomic_share: 0.5}, expect: {status: likely}}
+  - {name: a histogram of loaded values, given: {ptx.atomic_share: 0.5, ptx.walked: true}, expect: {status: unknown}}

@@ -10,6 +10,12 @@ detect:
       Threads keep data in local memory.
       {% if local.from_spills is none %}This input does not tell an indexed array from register spills.{% endif %}
     lines: {when: 'line.executed > 0 and matches(line.opcode, "^(LDL|STL)$")', weight: line.executed}
+  ptx:
+    when: ptx.local_share > limit.local_instructions
+    waste: min(1, 4 * ptx.local_share)
+    evidence: [ptx.local_share, ptx.stack]
+    message: A per-thread array is indexed at run time, so it cannot stay in registers.
+    lines: {when: site.local_loads + site.local_stores > 0, weight: site.local_loads + site.local_stores}
 why: >-
   Registers cannot be indexed at run time. An array with a variable index, a variable whose address escapes, and the
   frame of a call that is not inlined all go to local memory, which is as slow as global memory.
@@ -22,6 +28,7 @@ actions:
     risk: safe
 validate:
   - {fact: local.instruction_share, below: limit.local_instructions}
+  - {fact: ptx.local_share, below: limit.local_instructions}
 supersedes: [memory_latency, low_data_reuse, l1_saturated]
 explain: stalls
 tests:
@@ -31,3 +38,4 @@ tests:
   - {name: spills, given: {local.instruction_share: 0.1, launch.registers: 255}, expect: {status: quiet}}
   - {name: a few stack slots, given: {local.instruction_share: 0.002}, expect: {status: quiet}}
   - {name: not collected, given: {}, expect: {status: unknown}}
+  - {name: predicted, given: {ptx.local_share: 0.2}, expect: {status: likely}}

@@ -16,6 +16,14 @@ detect:
     message: >-
       Loads and stores keep the caches busy, while neither DRAM nor the arithmetic pipes are at their limit.
     lines: {when: 'line.samples > 0 and matches(line.opcode, "^(LDG|LDS|LD)$")', weight: line.samples}
+  ptx:
+    when: ptx.reloads >= limit.reloads and first(ptx.bytes_per_fma >= limit.bytes_per_fma, true) and not ptx.uses_tensor
+    waste: (1 - 1 / ptx.reloads) / 2  # reloads hit in cache, so they cost less than sectors that are wasted
+    evidence: [ptx.reloads, ptx.block_reloads, ptx.bytes_per_fma]
+    message: >-
+      Each value is loaded from global memory at least {{ ptx.reloads | int }} times{% if ptx.bytes_per_fma %}, at
+      {{ ptx.bytes_per_fma | round(1) }} bytes per multiply-add{% endif %}.
+    lines: {when: site.load_bytes > 0, weight: site.load_bytes}
 why: >-
   An SM can start several times more multiply-adds than loads. A kernel that fetches its operands anew for each result
   is held to the speed of the load/store path, however well they hit in cache.
@@ -26,7 +34,7 @@ actions:
     effort: medium
     risk: safe
   - do: Load each tile into shared memory once, and let the whole block work from it.
-    when: matmul.shaped and launch.shared == 0
+    when: (matmul.shaped and launch.shared == 0) or (ptx.reloads >= limit.reloads and ptx.shared == 0)
     effort: medium
     risk: safe
   - do: Let each thread compute several outputs (4x4 to 8x8), so that an operand in a register is used many times.
@@ -41,6 +49,7 @@ actions:
   - {do: "For a plain matrix product, call cuBLAS or CUTLASS.", when: matmul.shaped, effort: low, risk: numerics}
 validate:
   - {fact: l1.util, below: limit.cache_busy}
+  - {fact: ptx.bytes_per_fma, below: limit.bytes_per_fma}
 supersedes: [memory_latency, l1_saturated, barrier_stalls, occupancy_limited, tensor_core_underutilized]
 explain: stalls
 tests:
@@ -59,3 +68,6 @@ tests:
   - {name: a stream at the DRAM limit, given: {l1.util: 0.75, pipe.lsu: 0.5, dram.util: 0.9}, expect: {status: quiet}}
   - {name: idle caches, given: {l1.util: 0.2, l2.util: 0.2}, expect: {status: quiet}}
   - {name: L1 is busy for an unknown reason, given: {l1.util: 0.97, sm.util: 0.17}, expect: {status: unknown}}
+  - {name: a naive product, given: {ptx.reloads: 500, ptx.bytes_per_fma: 8, ptx.uses_tensor: false}, expect: {status: likely}}
+  - {name: a tiled product, given: {ptx.reloads: 60, ptx.bytes_per_fma: 0.5}, expect: {status: quiet}}
+  - {name: a stream, given: {ptx.reloads: 1, ptx.bytes_per_fma: 8}, expect: {status: quiet}}

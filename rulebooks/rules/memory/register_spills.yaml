@@ -8,16 +8,24 @@ detect:
     evidence: [launch.registers, local.instruction_share, local.traffic_share, inst.spills]
     message: "With {{ launch.registers | int }} registers per thread, live values are stored to and reloaded from memory."
     lines: {when: 'line.executed > 0 and matches(line.opcode, "^(LDL|STL)$")', weight: line.executed}
+  ptx:
+    when: ptx.spill_stores > limit.spill_bytes
+    waste: ptx.spill_stores / (ptx.spill_stores + 4 * ptx.registers)
+    evidence: [ptx.registers, ptx.spill_stores, ptx.spill_loads]
+    message: >-
+      With {{ ptx.registers | int }} registers per thread, ptxas spills {{ ptx.spill_stores | int }} bytes and reloads
+      {{ ptx.spill_loads | int }}.
 why: >-
   Values that do not fit the register limit go to local memory, which is global memory behind the same caches. Each
   spill costs a store and a load, and evicts data that the kernel needs.
 unless: A few spills outside the inner loop can be cheaper than the occupancy that more registers would cost.
 actions:
-  - {do: Loosen __launch_bounds__ or -maxrregcount., when: "first(launch.registers < 255, true)", effort: low, risk: safe}
+  - {do: Loosen __launch_bounds__ or -maxrregcount., when: "first(launch.registers, ptx.registers, 0) < 255", effort: low, risk: safe}
   - {do: "Keep fewer values alive: unroll less, use a smaller tile per thread, or recompute.", effort: medium, risk: safe}
   - {do: Split the kernel where few values cross., effort: high, risk: redesign}
 validate:
   - {fact: local.instruction_share, below: limit.local_instructions}
+  - {fact: ptx.spill_stores, below: limit.spill_bytes}
 supersedes: [local_memory, memory_latency, low_data_reuse, l1_saturated]
 explain: stalls
 tests:
@@ -28,3 +36,6 @@ tests:
   - {name: an indexed array, given: {inst.spills: 0, local.instructions: 200, inst.executed: 1000}, expect: {status: quiet}}
   - {name: many registers and no traffic, given: {local.instruction_share: 0, launch.registers: 255}, expect: {status: quiet}}
   - {name: spill or array, given: {local.instruction_share: 0.1, launch.registers: 64}, expect: {status: unknown}}
+  - {name: ptxas spills, given: {ptx.spill_stores: 400, ptx.registers: 32}, expect: {status: likely}}
+  - {name: ptxas tells a spill from an array, given: {ptx.spill_stores: 400, local.instruction_share: 0.1}, expect: {status: confirmed}}
+  - {name: one spilled pointer, given: {ptx.spill_stores: 8}, expect: {status: quiet}}

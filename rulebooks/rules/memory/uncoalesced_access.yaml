@@ -9,6 +9,19 @@ detect:
     evidence: [gmem.waste, gmem.sectors_per_load, dram.util, l1.util]
     message: "{{ gmem.waste | percent }} of the sectors requested were not needed."
     lines: {when: line.sector_waste >= limit.line_waste, weight: line.excess_sectors}
+  ptx:
+    when: ptx.stride_waste > limit.sector_waste or (unknown if ptx.gmem_undecided > 0 else false)
+    waste: ptx.gmem_waste
+    evidence: [ptx.gmem_waste]
+    message: "A warp touches {{ ptx.sectors | round(1) }} sectors where {{ ptx.sectors_ideal | round(1) }} would do."
+    lines:
+      when: site.strided_sectors > limit.line_waste * site.sectors
+      weight: site.strided_sectors
+      show: [site.sector_ratio]
+  source:
+    when: source.strided_accesses > 0 or unknown
+    message: An index grows by more than one element from thread to thread.
+    lines: {when: site.source_strided_accesses > 0}
 why: >-
   Memory is served in 32-byte sectors, and a warp pays for every sector that it touches. When neighbouring threads
   reach addresses that lie apart, the caches do that work several times over.
@@ -21,6 +34,7 @@ actions:
   - {do: "Where both orders are needed, load a tile densely into shared memory and stride there.", effort: medium, risk: safe}
 validate:
   - {fact: gmem.waste, below: limit.sector_waste}
+  - {fact: ptx.stride_waste, below: limit.sector_waste}
 supersedes: [memory_latency, low_data_reuse, l1_saturated, memory_bandwidth_bound]
 explain: stalls
 tests:
@@ -40,3 +54,7 @@ tests:
   - {name: no global access, given: {gmem.sectors: 0, gmem.sectors_ideal: 0}, expect: {status: quiet}}
   - {name: 16 sectors may be a dense float4, given: {gmem.sectors_per_load: 16}, expect: {status: unknown}}
   - {name: not collected, given: {dram.util: 0.5}, expect: {status: unknown}}
+  - {name: predicted, given: {ptx.stride_waste: 0.8, ptx.gmem_undecided: 0}, expect: {status: likely, saving: null}}
+  - {name: a gather is undecided, given: {ptx.stride_waste: 0, ptx.gmem_undecided: 0.3}, expect: {status: unknown}}
+  - {name: the counters refute a prediction, given: {ptx.stride_waste: 0.8, gmem.waste: 0}, expect: {status: refuted}}
+  - {name: text alone clears nothing, given: {source.strided_accesses: 0}, expect: {status: unknown}}

@@ -1,0 +1,26 @@
+"""Build a whole program with nvcc."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from frx.device.nvcc import run_tool
+from frx.device.tools import find_toolkit_program
+from frx.errors import FrxError
+
+
+def build_program(source: Path, output: Path, target: str | None, flags: Sequence[str]) -> Path:
+    """`target` is a compute capability; without one, the program is built for this machine's GPU."""
+    if not (nvcc := find_toolkit_program("nvcc")):
+        raise FrxError("nvcc was not found, and a whole program needs it. Put it on PATH or in $FRX_NVCC")
+    chosen = any(re.match(r"--?(arch|gencode|gpu-architecture|generate-code)", flag) for flag in flags)
+    arch = [] if chosen else [f"-arch=sm_{target.replace('.', '')}" if target else "-arch=native"]
+    built, log = run_tool([nvcc, "-O3", "-lineinfo", *arch, "-x", "cu", source.absolute(), *flags, "-o", output])
+    if not built and re.search(r"undefined reference to .main'", log):
+        raise FrxError(f"{source} has no main(), so it cannot be built into a program")
+    if not built:
+        errors = [line for line in log.splitlines() if re.search("error|fatal|undefined", line)] or log.splitlines()
+        raise FrxError("\n".join([f"{source} does not build:", *errors[:5]]))
+    return output

@@ -1,0 +1,259 @@
+"""Compare two reports, kernel by kernel. The earlier one may be a saved JSON document."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from frx.engine.facts import Facts
+from frx.errors import FrxError
+from frx.readers.kernel_names import same_kernel
+from frx.report.model import SCHEMA_VERSION, Record
+from frx.table.scopes import lineage
+from frx.table.table import Note, Value
+
+Json = Mapping[str, Any]
+_LEAST_POINTS = 0.05
+
+
+@dataclass(frozen=True)
+class Side:
+    label: str
+    report: Json
+    facts: Facts | None = None  # a saved report has none
+
+
+@dataclass(frozen=True)
+class Timing(Record):
+    before_s: float
+    after_s: float
+    speedup: float
+    noise: float
+    verdict: str  # faster, slower or same
+
+
+@dataclass(frozen=True)
+class Change(Record):
+    fact: str
+    title: str
+    unit: str
+    before: Value
+    after: Value
+
+
+@dataclass(frozen=True)
+class TargetCheck(Record):
+    rule: str
+    title: str
+    unit: str
+    before: Value
+    after: Value
+    direction: str
+    target: Value
+    met: bool | None
+
+
+@dataclass(frozen=True)
+class Pair(Record):
+    """One kernel on both sides, or the run as a whole."""
+
+    before: str | None
+    after: str | None
+    label: str
+    timing: Timing | None
+    primary_before: str | None
+    primary_after: str | None
+    resolved: tuple[str, ...]
+    remaining: tuple[str, ...]
+    new: tuple[str, ...]
+    uncovered: tuple[str, ...]  # found now, and hidden or undecided before
+    unverified: tuple[str, ...]  # found before, and undecided now
+    improved: tuple[Change, ...]
+    regressed: tuple[Change, ...]
+    targets: tuple[TargetCheck, ...]
+
+
+@dataclass(frozen=True)
+class Comparison(Record):
+    before: str
+    after: str
+    speedup: float | None  # over the matched kernels; null unless both sides were timed
+    verdict: str | None
+    kernels: tuple[Pair, ...]
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    missing: tuple[str, ...]
+    notes: tuple[Note, ...]
+
+
+def comparison_document(comparisons: Sequence[Comparison]) -> dict[str, Any]:
+    """The last side against the baseline, with every side's comparison under `comparisons`."""
+    return {"schema_version": SCHEMA_VERSION, **comparisons[-1].to_dict(), "comparisons": comparisons}
+
+
+def match_kernels(before: Sequence[Json], after: Sequence[Json]) -> list[tuple[Json, Json]]:
+    """By name where that is unambiguous. If that leaves one kernel on each side, it was renamed."""
+    old, new, pairs = list(before), list(after), []
+    for keys in (("name", "file", "gpu"), ("name", "gpu"), ()):
+        for kernel in list(old):
+            if keys:
+                fitting = [other for other in new if all(other.get(key) == kernel.get(key) for key in keys)]
+                rivals = [other for other in old if all(other.get(key) == kernel.get(key) for key in keys)]
+            else:
+                fitting = [new[at] for at in same_kernel(kernel["name"], [other["name"] for other in new])]
+                rivals = [
+                    old[at] for one in fitting[:1] for at in same_kernel(one["name"], [other["name"] for other in old])
+                ]
+            if len(fitting) == len(rivals) == 1:
+                pairs.append((kernel, fitting[0]))
+                old, new = [k for k in old if k is not kernel], [k for k in new if k is not fitting[0]]
+    return pairs + ([(old[0], new[0])] if len(old) == len(new) == 1 else [])
+
+
+def compare(before: Side, after: Side, facts: Facts) -> Comparison:
+    """`facts` are the later side's."""
+    kinds = [_kind(side.report) for side in (before, after)]
+    if not kinds[0] & kinds[1]:
+        first, second = (" and ".join(sorted(kind)) for kind in kinds)
+        raise FrxError(f"{before.label} is {first}, but {after.label} is {second}; compare inputs of one kind")
+    matched = match_kernels(before.report["kernels"], after.report["kernels"])
+    pairs = tuple(_pair(before.report, after.report, old, new, facts) for old, new in matched)
+    timed = [(pair.timing, old["launches"]) for pair, (old, _) in zip(pairs, matched, strict=True) if pair.timing]
+    total = None
+    if timed:
+        old_time, new_time = (
+            sum(getattr(timing, key) * count for timing, count in timed) for key in ("before_s", "after_s")
+        )
+        total = _timing(
+            old_time, new_time, sum(timing.noise * timing.before_s * count for timing, count in timed) / old_time
+        )
+    left = [
+        tuple(kernel["name"] for kernel in side.report["kernels"] if not any(kernel is pair[at] for pair in matched))
+        for at, side in enumerate((before, after))
+    ]
+    return Comparison(
+        before.label,
+        after.label,
+        total.speedup if total else None,
+        total.verdict if total else None,
+        pairs,
+        left[0],
+        left[1],
+        tuple(_missing(pairs, bool(timed), kinds)),
+        tuple(_notes(before, after, matched)),
+    )
+
+
+def _kind(report: Json) -> set[str]:
+    kinds = {
+        "ncu": "a kernel profile",
+        "ptx": "code",
+        "source": "code",
+        "trace": "a timeline",
+        "telemetry": "telemetry",
+    }
+    return {kinds[layer] for layer in report["layers"] if layer in kinds}
+
+
+def _timing(before: float, after: float, noise: float) -> Timing:
+    same = abs(before - after) <= noise * max(before, after)
+    return Timing(before, after, before / after, noise, "same" if same else "faster" if after < before else "slower")
+
+
+def _pair(old_report: Json, new_report: Json, old: Json, new: Json, facts: Facts) -> Pair:
+    limits = facts.gpus[new["gpu"]].limits
+    timing = None
+    if old["duration_s"] and new["duration_s"]:
+        noise = max(limits["same_time"], old.get("spread") or 0, new.get("spread") or 0)
+        timing = _timing(old["duration_s"] / old["launches"], new["duration_s"] / new["launches"], noise)
+    earlier, later = causes_of(old_report, old), causes_of(new_report, new)
+    still = {*later, *(rule for finding in later.values() for rule in finding["explains"])}
+    cleared_before, cleared_now = ({*kernel["ruled_out"], *kernel["refuted"]} for kernel in (old, new))
+    changes = list(_changes(old, new, facts, limits["metric_change"]))
+    return Pair(
+        before=old["name"],
+        after=new["name"],
+        label=new["label"] if old["label"] == new["label"] else f"{old['label']} -> {new['label']}",
+        timing=timing,
+        primary_before=old["primary"],
+        primary_after=new["primary"],
+        resolved=tuple(rule for rule in earlier if rule in cleared_now),
+        remaining=tuple(rule for rule in earlier if rule in still),
+        new=tuple(rule for rule in later if rule in cleared_before),
+        uncovered=tuple(rule for rule in later if rule not in {*earlier, *cleared_before}),
+        unverified=tuple(rule for rule in earlier if rule not in still | cleared_now),
+        improved=tuple(change for change, better in changes if better),
+        regressed=tuple(change for change, better in changes if not better),
+        targets=tuple(check for finding in earlier.values() for check in _targets(finding, new, facts)),
+    )
+
+
+def causes_of(report: Json, kernel: Json) -> dict[str, Json]:
+    at = next(at for at, other in enumerate(report["kernels"]) if other is kernel)
+    return {
+        finding["rule"]: finding
+        for finding in report["findings"]
+        if finding["kernel_index"] == at and finding["kind"] == "cause"
+    }
+
+
+def _changes(old: Json, new: Json, facts: Facts, least: float) -> Iterator[tuple[Change, bool]]:
+    # A metric is hidden once it has nothing to show, so the later value may have to come from the facts.
+    for metric in old["metrics"]:
+        entry = facts.book.panel.get(metric["fact"])
+        was, now = metric["value"], _value_now(metric["fact"], new, facts)
+        if entry and entry.better and isinstance(was, float | int) and isinstance(now, float):
+            floor = _LEAST_POINTS if metric["unit"] == "ratio" else 0
+            if abs(now - was) > max(least * max(was, now), floor):
+                title = metric["title"] + " (predicted)" * metric["predicted"]
+                yield Change(metric["fact"], title, metric["unit"], was, now), (now < was) == (entry.better == "lower")
+
+
+def _value_now(name: str, kernel: Json, facts: Facts) -> Value:
+    visible = name in facts.book.facts and facts.book.facts[name].scope in lineage("launch")
+    return facts.value(name, "launch", kernel["launch_index"]) if visible else None
+
+
+def _targets(finding: Json, new: Json, facts: Facts) -> Iterator[TargetCheck]:
+    for target in finding["validation"]["targets"]:
+        now, goal = _value_now(target["fact"], new, facts), target["target"]
+        met = None
+        if isinstance(now, float) and goal is not None:
+            met = now < goal if target["direction"] == "below" else now > goal
+        yield TargetCheck(
+            finding["rule"], target["title"], target["unit"], target["was"], now, target["direction"], goal, met
+        )
+
+
+def _missing(pairs: Sequence[Pair], timed: bool, kinds: Sequence[set[str]]) -> Iterator[str]:
+    if not pairs:
+        yield "No kernel could be matched. Pick one on each side with --kernel REGEX."
+    elif not timed:
+        hint = " Add --with-ncu, or give profiles with --ncu-a and --ncu-b." if "code" in kinds[0] else ""
+        yield f"Measured times on both sides, so no speedup is claimed.{hint}"
+    if open_targets := dict.fromkeys(check.title for pair in pairs for check in pair.targets if check.met is None):
+        yield f"Values for these targets: {'; '.join(list(open_targets)[:6])}."
+    if unverified := dict.fromkeys(rule for pair in pairs for rule in pair.unverified):
+        yield f"The evidence that decides {', '.join(unverified)} on the later side."
+
+
+def _notes(before: Side, after: Side, matched: Sequence[tuple[Json, Json]]) -> Iterator[Note]:
+    gpus = [side.report["gpus"][0] for side in (before, after)]
+    if any(gpus[0][key] != gpus[1][key] and gpus[0][key] and gpus[1][key] for key in ("name", "cc")):
+        names = [gpu["name"] or f"compute capability {gpu['cc']}" for gpu in gpus]
+        yield Note(
+            "different_gpus",
+            f"The sides ran on different GPUs ({names[0]}; {names[1]}), so the times compare those too.",
+        )
+    if any(old["launches"] != new["launches"] and old["launches"] and new["launches"] for old, new in matched):
+        yield Note("different_launches", "The sides have different numbers of launches, so times are per launch.")
+    shared = {note["message"] for note in before.report["notes"]} & {note["message"] for note in after.report["notes"]}
+    for side in (before, after):
+        for note in side.report["notes"]:
+            if note["id"] not in ("undecided_rules", "no_duration") and not (
+                side is after and note["message"] in shared
+            ):
+                yield Note(
+                    note["id"], note["message"] if note["message"] in shared else f"{side.label}: {note['message']}"
+                )

@@ -1,0 +1,158 @@
+"""Decide whether a report passes the gate of `frx check`."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from frx.errors import FrxError
+from frx.report.build import Evidence
+from frx.report.compare import Json, Side, causes_of, compare, match_kernels
+from frx.report.model import SCHEMA_VERSION, Finding, Location, Record, Report
+
+REGRESSION = "regression"
+_IGNORE = re.compile(r"(?://|/\*|#)\s*frx:\s*ignore\[([^\]]*)\]")
+
+
+@dataclass(frozen=True)
+class Result(Record):
+    rule: str
+    kernel: str | None
+    message: str
+    locations: tuple[Location, ...]
+    reason: str | None  # why it fails the gate, if it does
+    ignored: bool = False
+    is_new: bool | None = None
+
+
+@dataclass(frozen=True)
+class Gate(Record):
+    passed: bool
+    results: tuple[Result, ...]
+    warnings: tuple[str, ...]
+
+
+def read_saved_report(path: Path) -> dict[str, Any]:
+    import jsonschema
+
+    try:
+        saved = json.loads(path.read_bytes())
+    except OSError as error:
+        raise FrxError(f"cannot read {path}: {error.strerror or error}") from None
+    except (ValueError, RecursionError) as error:
+        raise FrxError(f"{path} is not JSON ({error}); save a baseline with `frx analyze INPUT --json`") from None
+    if isinstance(saved, dict) and isinstance(version := saved.get("schema_version"), int) and version > SCHEMA_VERSION:
+        raise FrxError(f"{path} has schema version {version}, which is newer than this frx reads; upgrade frx")
+    schema = json.loads(Path(__file__).with_name("report.schema.json").read_text("utf-8"))
+    if mistake := next(jsonschema.Draft202012Validator(schema).iter_errors(saved), None):
+        raise FrxError(f"{path} is not a report of `frx analyze --json`: {mistake.message[-160:]}")
+    return dict(saved)
+
+
+def judge_gate(
+    evidence: Evidence, report: Report, fail_on: Collection[str], baseline: Json | None, max_regression: float | None
+) -> Gate:
+    document = report.to_dict()
+    known = _known_before(baseline, document) if baseline else set()
+    worthwhile = evidence.facts.gpus[0].limits["worthwhile_saving"]
+    results = []
+    for finding in report.findings:
+        if finding.kind != "cause" and finding.rule not in fail_on:
+            continue
+        is_new = None if baseline is None else (finding.kernel_index, finding.rule) not in known
+        matters = finding.saving is None or finding.saving >= worthwhile
+        chosen = [rule for rule in (finding.rule, *finding.explains) if rule in fail_on]
+        reason = (
+            f"--fail-on {chosen[0]}"
+            if chosen
+            else "new"
+            if is_new
+            else "found"
+            if matters and not (baseline or fail_on)
+            else None
+        )
+        ignored = _is_ignored(finding, report, evidence.texts)
+        results.append(
+            Result(
+                finding.rule,
+                finding.kernel,
+                finding.message,
+                finding.locations,
+                None if ignored else reason,
+                ignored,
+                is_new,
+            )
+        )
+    if baseline:
+        results += _regressions(evidence, baseline, document, max_regression)
+    return Gate(not any(result.reason for result in results), tuple(results), _warnings(evidence, report, fail_on))
+
+
+def _known_before(baseline: Json, document: Json) -> set[tuple[int | None, str]]:
+    known: set[tuple[int | None, str]] = {(None, f["rule"]) for f in baseline["findings"] if f["kernel"] is None}
+    for old, new in match_kernels(baseline["kernels"], document["kernels"]):
+        at = next(at for at, kernel in enumerate(document["kernels"]) if kernel is new)
+        known |= {
+            (at, rule)
+            for finding in causes_of(baseline, old).values()
+            for rule in (finding["rule"], *finding["explains"])
+        }
+    return known
+
+
+def _regressions(evidence: Evidence, baseline: Json, document: Json, most: float | None) -> list[Result]:
+    comparison = compare(Side("the baseline", baseline), Side("the input", document), evidence.facts)
+    if most is not None and comparison.speedup is None:
+        raise FrxError("--max-regression needs measured times of matching kernels, in the input and in the baseline")
+    results = []
+    for pair in comparison.kernels:
+        if not (timing := pair.timing):
+            continue
+        growth = timing.after_s / timing.before_s - 1
+        # A tolerance that the user chose replaces the default of 2%, but not the spread that was measured.
+        noisy = timing.verdict == "same" and timing.noise > evidence.facts.gpus[0].limits["same_time"]
+        if (timing.verdict == "slower") if most is None else (growth > most + 1e-9 and not noisy):
+            results.append(
+                Result(REGRESSION, pair.after, f"It takes {growth:.1%} longer than in the baseline.", (), "slower")
+            )
+    return results
+
+
+def _is_ignored(finding: Finding, report: Report, texts: Mapping[str, str]) -> bool:
+    """By a comment at the kernel's definition, or at each of the finding's lines, or just above."""
+
+    def covers(file: str | None, line: int | None, text: str | None = None) -> bool:
+        lines = texts.get(file or "", "").split("\n")[: line or 0]
+        near = [text or "", *lines[-1:]]
+        for above in reversed(lines[:-1]):
+            if not above.lstrip().startswith(("//", "/*", "template")):
+                break
+            near.append(above)
+        return any(finding.rule in re.split(r"[\s,]+", listed) for one in near for listed in _IGNORE.findall(one))
+
+    kernel = None if finding.kernel_index is None else report.kernels[finding.kernel_index]
+    at_lines = bool(finding.locations) and all(
+        covers(place.file, place.line, place.text) for place in finding.locations
+    )
+    return at_lines or bool(kernel and covers(kernel.file, kernel.line))
+
+
+def _warnings(evidence: Evidence, report: Report, fail_on: Collection[str]) -> tuple[str, ...]:
+    warnings = [note.message for note in report.notes if note.id not in ("undecided_rules", "no_duration")]
+    for rule in map(evidence.facts.book.rule, fail_on):
+        if rule.id in evidence.facts.book.disabled or not any(
+            detector.layer in report.layers for detector in rule.detectors
+        ):
+            layers = " or ".join(detector.layer for detector in rule.detectors)
+            raise FrxError(
+                f"--fail-on {rule.id} could never fail here: the rule is disabled, or needs {layers} evidence"
+            )
+        if open_in := [
+            kernel.label for kernel in report.kernels if any(entry.rule == rule.id for entry in kernel.undecided)
+        ]:
+            warnings.append(f"{rule.id} could not be decided for {', '.join(open_in[:5])}.")
+    return tuple(warnings)

@@ -1,0 +1,11 @@
+version: 1
+kernel: logistic
+grid: [16384]
+block: [256]
+scalars: {n: 4194304}
+seed: 1
+buffers:
+  in: {dtype: float32, size: 4194304, init: uniform}
+  out: {dtype: float32, size: 4194304}
+outputs: [out]
+tolerance: {rtol: 1e-3, atol: 1e-4}

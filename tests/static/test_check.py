@@ -1,0 +1,96 @@
+import json
+import shutil
+
+import pytest
+
+from tests.support.ncu_files import STREAM, STRIDED, Launch, wide
+from tests.support.places import ROOT
+
+GOOD = "__global__ void scale(float *data) {\n    data[threadIdx.x] *= 2;\n}\n"
+BAD = GOOD.replace("threadIdx.x", "threadIdx.x * 8")
+
+
+def test_it_fails_on_any_finding_or_on_the_chosen_ones(run, write):
+    bad, good = write(BAD, "bad.cu"), write(GOOD, "good.cu")
+    failed = run("check", good, bad)
+    assert (failed.status, run("check", good).status) == (3, 0)
+    assert f"{bad}:2: error: uncoalesced_access" in failed.out
+    assert run("check", bad, "--fail-on", "register_spills,fp64_bound").status == 0
+    assert run("check", bad, "--fail-on", "register_spills,uncoalesced_access").status == 3
+    run("check", bad, "--fail-on", "uncoalesed_access").refused("did you mean")
+    assert run("check", write("int helper();", "host.cuh")).status == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ("*= 2;", "*= 2;  // frx: ignore[uncoalesced_access]", 0),
+        ("    data[", "    // frx: ignore[fp64_bound, uncoalesced_access]\n    data[", 0),
+        ("__global__", "// frx: ignore[uncoalesced_access]\n__global__", 0),
+        ("*= 2;", "*= 2;  // frx: ignore[fp64_bound]", 3),
+        ("*= 2;", "*= 2;  // frx: ignore[uncoalesced_access]\n    data[4096 + threadIdx.x * 8] += 1;", 3),
+    ],
+)
+def test_an_ignore_comment_covers_its_rule_on_its_line(run, write, old, new, status):
+    assert run("check", write(BAD.replace(old, new), "k.cu")).status == status
+
+
+def test_against_a_baseline_only_what_is_new_fails(run, write):
+    def baseline(code):
+        return write(run("analyze", write(code, "k.cu"), "--json").out, "old.json")
+
+    assert run("check", "--baseline", baseline(BAD), write("\n\n" + BAD, "k.cu")).status == 0
+    assert run("check", "--baseline", baseline(GOOD), write(BAD, "k.cu")).status == 3
+    run("check", "--baseline", baseline(GOOD), write(GOOD, "k.cu"), "--max-regression", "5%").refused("measured times")
+    run("check", write(GOOD, "k.cu"), "--baseline", write("{}", "old.json")).refused("not a report")
+
+
+@pytest.mark.parametrize(
+    ("ns", "words", "status"),
+    [
+        (1_040_000, ["--max-regression", "5%"], 0),
+        (1_060_000, ["--max-regression", "5%"], 3),
+        (1_040_000, [], 3),
+        (1_010_000, [], 0),
+    ],
+)
+def test_a_regression_fails(run, write, ns, words, status):
+    old = write(run("analyze", write(wide(Launch(STREAM | {"ns": 10**6}))), "--json").out, "old.json")
+    assert run("check", write(wide(Launch(STREAM | {"ns": ns}))), "--baseline", old, *words).status == status
+
+
+def test_sarif_has_rules_places_and_suppressions(run, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ignored = write(BAD.replace("*= 2;", "*= 2;  // frx: ignore[uncoalesced_access]"), "other.cu")
+    assert run("check", write(BAD, "my src/k.cu"), ignored, "--sarif", "out.sarif").status == 3
+    log = json.loads((tmp_path / "out.sarif").read_text())
+    (only,) = log["runs"]
+    first, second = only["results"]
+    assert (log["version"], only["tool"]["driver"]["rules"][first["ruleIndex"]]["id"]) == ("2.1.0", first["ruleId"])
+    assert first["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "my%20src/k.cu"},
+        "region": {"startLine": 2},
+    }
+    assert (first["level"], second["suppressions"]) == ("error", [{"kind": "inSource"}])
+
+
+def test_source_with_profiles_gives_times_and_both_kinds_of_target(run, write):
+    sides = [write(BAD, "a.cu"), write(GOOD, "b.cu"), "--ncu-a", write(wide(), "a.csv")]
+    fast = write(wide(Launch(STREAM | {"ns": 250_000})), "b.csv")
+    result = run("compare", *sides, "--ncu-b", fast, "--json").json
+    assert (result["speedup"], [target["met"] for target in result["kernels"][0]["targets"]]) == (
+        pytest.approx(5),
+        [True, True],
+    )
+    assert run("compare", *sides, "--json").json["speedup"] is None
+    run("compare", sides[0], fast).refused("one kind")
+
+
+def test_with_ncu_builds_and_profiles_both_programs(run, write, replaying_ncu, monkeypatch):
+    monkeypatch.setenv("FRX_NVCC", shutil.which("nvcc") or pytest.skip("nvcc is not installed"))
+    recorded = replaying_ncu(wide(Launch(STRIDED, "scale(const float *, float *, float, int)", "8.0")))
+    program = ROOT / "examples" / "strided_scale" / "scale.cu"
+    result = run("compare", program, program, "--with-ncu", "--gpu-model", "A100", "--json").json
+    assert (result["verdict"], result["kernels"][0]["remaining"]) == ("same", ["uncoalesced_access"])
+    assert json.loads(recorded.read_text())[-1].endswith("program")
+    run("compare", write(BAD, "a.cu"), program, "--with-ncu", "--gpu-model", "A100").refused("no main()")
