@@ -82,8 +82,9 @@ for cc, most in {[(cc, one.shared_bytes) for cc, one in capabilities.items()]}:
     for cc, threads, registers, shared, percent, *limiters in map(str.split, rows):
         ours = occupancy(capabilities[cc], int(threads), int(registers), int(shared))
         assert 100 * ours.share == pytest.approx(float(percent), abs=0.01), (cc, threads, registers, shared)
-        if cc < "8" and cc[1] == "." and shared == "0":  # NVIDIA also lists the unused memory beside the block limit
-            limiters = [name for name in limiters if not name.startswith("SHARED")]
+        # Beside the block limit, NVIDIA also lists what the kernel does not use at all.
+        unused = ("BARRIER", "SHARED") if cc.startswith("7.") and shared == "0" else ("BARRIER",)
+        limiters = [name for name in limiters if not name.startswith(unused)]
         if ours.blocks and "warp slots" not in ours.limiters:
             assert {name[:5].upper() for name in ours.limiters} == {name[:5] for name in limiters}, (
                 cc,
