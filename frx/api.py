@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from frx.inputs import gather
+from frx.inputs import RunOptions, gather
 from frx.render.messages import template_names, write_message
-from frx.report.build import Evidence, build_report
+from frx.report.build import build_report
+from frx.report.evidence import Evidence
 from frx.report.model import Report
 from frx.rulebook.setup import Options, prepare
 
@@ -29,13 +30,18 @@ def analyze(
     config: PathLike | None = None,
     limits: Mapping[str, float] | None = None,
     kernel: str | None = None,
+    scope: str = "auto",
+    jobs: int | None = None,
+    cluster: str | None = None,
     **code: Any,
 ) -> Report:
     """Judge one input, or the files of one run. Raises FrxError on bad input.
 
     For source and PTX, `code` may hold block, grid, scalars, shared_bytes, launch, includes and flags.
     """
-    evidence = _evidence([*_paths(inputs), *more], gpu_model, arch_profile, rules, config, limits, code)
+    evidence = _evidence(
+        [*_paths(inputs), *more], gpu_model, arch_profile, rules, config, limits, RunOptions(scope, jobs, cluster), code
+    )
     return build_report(evidence, write_message, kernel)
 
 
@@ -47,10 +53,15 @@ def facts(
     rules: Paths = (),
     config: PathLike | None = None,
     limits: Mapping[str, float] | None = None,
+    scope: str = "auto",
+    jobs: int | None = None,
+    cluster: str | None = None,
     **code: Any,
 ) -> pd.DataFrame:
     """Every known fact, one per row: scope, entity, name, value, unit, layer and origin."""
-    evidence = _evidence([*_paths(inputs), *more], gpu_model, arch_profile, rules, config, limits, code)
+    evidence = _evidence(
+        [*_paths(inputs), *more], gpu_model, arch_profile, rules, config, limits, RunOptions(scope, jobs, cluster), code
+    )
     return evidence.facts.derive_all().to_frame()
 
 
@@ -65,6 +76,7 @@ def _evidence(
     rules: Paths,
     config: PathLike | None,
     limits: Mapping[str, float] | None,
+    runs: RunOptions,
     code: Mapping[str, Any],
 ) -> Evidence:
     profile = None if arch_profile is None else Path(arch_profile)
@@ -74,4 +86,4 @@ def _evidence(
         from frx.static.options import static_options
 
         static = static_options(**code)
-    return gather(_paths(inputs), prepare(options, template_names), static=static)
+    return gather(_paths(inputs), prepare(options, template_names), static=static, runs=runs)

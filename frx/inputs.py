@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from frx.engine.assemble import assemble
+from frx.engine.gpu import Seen, resolve_gpu
 from frx.errors import FrxError
 from frx.readers import sniff
 from frx.readers.kernel_names import same_kernel
 from frx.readers.merge import merge_profiles
 from frx.readers.ncu.aliases import Aliases
 from frx.readers.ncu.read import read_stream
+from frx.readers.parts import Part, is_container, parts_of
 from frx.readers.profile import Profile
-from frx.readers.stream import Progress, open_stream
-from frx.report.build import Evidence
+from frx.readers.stream import Progress
+from frx.report.evidence import Evidence
 from frx.rulebook.gpu_specs import Capability
 from frx.rulebook.setup import Setup
 from frx.table.table import Note
@@ -24,46 +27,117 @@ from frx.table.table import Note
 if TYPE_CHECKING:
     from frx.static.launch import LaunchSpec
     from frx.static.options import StaticOptions
+    from frx.timeline.run import RunReader
 
+SCOPES = ("auto", "run", "steady_state")
 _DEFAULT_TARGET = "8.6"
+_NAMED_AS_A_TRACE = re.compile(r"(?i)(rank|trace|worker|profil).*\.json(\.gz)?$|\.(sqlite|nsys-rep)")
 
 
-@dataclass
+@dataclass(frozen=True)
+class RunOptions:
+    scope: str = "auto"
+    jobs: int | None = None
+    cluster: str | None = None
+
+
 class _Opened:
-    profiles: list[Profile] = field(default_factory=list)
-    profile_names: list[str] = field(default_factory=list)
-    code: list[tuple[str, Path, str]] = field(default_factory=list)
+    """The inputs, sorted by kind. Readers of other kinds are not even imported."""
+
+    def __init__(self, setup: Setup, options: RunOptions, progress: Progress | None) -> None:
+        self._setup, self._options, self._progress = setup, options, progress
+        self._aliases = Aliases(setup.book.facts.values())
+        self.profiles: list[Profile] = []
+        self.code: list[tuple[str, Path, str]] = []
+        self.names: dict[str, list[str]] = {"profiles": [], "runs": []}
+        self.reader: RunReader | None = None
+
+    def _run_reader(self) -> RunReader:
+        from frx.timeline.host import Settings
+        from frx.timeline.run import RunReader
+
+        if self._options.scope not in SCOPES:
+            raise FrxError(f'the scope must be one of {", ".join(SCOPES)}, not "{self._options.scope}"')
+        limits = resolve_gpu(Seen(), self._setup).limits
+        self.reader = self.reader or RunReader(Settings(self._setup.book.patterns, dict(limits), self._options.scope))
+        return self.reader
+
+    def file(self, path: Path) -> None:
+        part = Part(path)
+        with part.open(self._progress) as stream:
+            kind = sniff.kind_of(stream, path)
+            if kind in sniff.OF_A_RUN:
+                self._run_reader().take(kind, stream, part)
+                self.names["runs"] += [str(path)] * path.is_file()
+            elif kind in (sniff.SOURCE, sniff.PTX):
+                self.code.append((kind, path, sniff.read_code(stream)))
+            else:
+                self.profiles.append(read_stream(stream, self._aliases, path))
+                self.names["profiles"] += [str(path)] * path.is_file()
+
+    def container(self, path: Path) -> None:
+        """A run folder, a folder of ranks, or a zip of either. What is not part of a run is passed over."""
+        reader, taken = self._run_reader(), 0
+        for part in parts_of(path):
+            try:
+                with part.open() as stream:
+                    kind = sniff.SUMMARY if part.name == "summary.json" else sniff.kind_of(stream, part.path)
+                    if kind == sniff.METADATA:
+                        reader.take_metadata(stream)
+                    elif kind in sniff.OF_A_RUN:
+                        reader.take(kind, stream, part)
+                    elif _NAMED_AS_A_TRACE.search(part.name):
+                        raise FrxError(f"{stream.name} is no trace")
+                    taken += kind in (*sniff.OF_A_RUN, sniff.METADATA)
+            except FrxError as error:
+                if _NAMED_AS_A_TRACE.search(part.name):
+                    reader.failed(str(error))
+                    taken += 1
+        if not taken:
+            kind = "a directory" if path.is_dir() else "a zip or a spreadsheet"
+            raise FrxError(f"{path} is {kind} without traces, steps or GPU samples. Give profiles and source as files")
+        self.names["runs"].append(str(path))
 
 
 def gather(
-    paths: Sequence[Path], setup: Setup, progress: Progress | None = None, static: StaticOptions | None = None
+    paths: Sequence[Path],
+    setup: Setup,
+    progress: Progress | None = None,
+    static: StaticOptions | None = None,
+    runs: RunOptions | None = None,
 ) -> Evidence:
     if not paths:
         raise FrxError("there is no input to analyze")
-    opened, aliases = _Opened(), Aliases(setup.book.facts.values())
+    runs = runs or RunOptions()
+    opened = _Opened(setup, runs, progress)
     for path in {path.resolve(): path for path in paths}.values():
-        with open_stream(path, progress) as stream:
-            if (kind := sniff.kind_of(stream, path)) == sniff.NCU:
-                opened.profiles.append(read_stream(stream, aliases, path))
-                opened.profile_names += [str(path)] * path.is_file()
-            else:
-                opened.code.append((kind, path, sniff.read_code(stream)))
+        (opened.container if is_container(path) else opened.file)(path)
     profile = merge_profiles(opened.profiles) if opened.profiles else Profile([])
+    run = opened.reader.finish(runs.jobs, runs.cluster, progress) if opened.reader else None
+    seen = Seen(run.model.name, run.model.cc, run.model.sms) if run else _ptx_target(opened, setup)
+    profiles, run_names = (tuple(opened.names[key]) for key in ("profiles", "runs"))
     evidence = Evidence(
-        assemble(profile, setup, _ptx_target(opened)),
+        assemble(profile, setup, seen),
         tuple(path.name for path in paths),
         tuple(profile.notes),
-        profiles=tuple(opened.profile_names),
+        profiles=profiles,
+        runs=run_names,
     )
-    if not opened.code:
-        return evidence
-    flags = [*(["--gpu-model", setup.model.text] if setup.model else []), *(static.words() if static else [])]
-    return _with_code(replace(evidence, flags=tuple(flags)), opened.code, profile, static)
+    if opened.code:
+        flags = [*(["--gpu-model", setup.model.text] if setup.model else []), *(static.words() if static else [])]
+        evidence = _with_code(replace(evidence, flags=tuple(flags)), opened.code, profile, static)
+    if run:
+        from frx.engine.add_run import add_run
+
+        unmatched = add_run(evidence.facts.table, setup.book, run)
+        evidence = replace(evidence, run=run, notes=(*evidence.notes, *run.notes, *unmatched))
+    return evidence
 
 
-def _ptx_target(opened: _Opened) -> str | None:
-    targets = (sniff.ptx_target(text) for kind, _, text in opened.code if kind == sniff.PTX)
-    return next(filter(None, targets), None)
+def _ptx_target(opened: _Opened, setup: Setup) -> Seen:
+    """PTX runs on later GPUs too, so its target counts only if the user names none."""
+    targets = (sniff.ptx_target(text) for kind, _, text in opened.code if kind == sniff.PTX and not setup.model)
+    return Seen(cc=next((target for target in targets if target in setup.book.specs.capabilities), None))
 
 
 def _with_code(

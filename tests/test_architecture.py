@@ -9,7 +9,7 @@ from tests.support.places import ROOT
 
 # From the bottom up. A module imports only from its own layer and those before it.
 LAYERS = [
-    "version", "errors", "paths", "expr", "table", "rulebook", "device", "readers", "static", "engine",
+    "version", "errors", "paths", "expr", "table", "rulebook", "device", "readers", "static", "timeline", "engine",
     "collect", "report", "render", "inputs", "api", "__init__", "cli", "__main__",
 ]  # fmt: skip
 ONLY_IMPORTER = {"jinja2": {"render"}, "pynvml": {"device"}, "cuda": {"device"}}

@@ -10,12 +10,12 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-from frx.cli import analyze, annotate, check, compare, doctor, explain, facts, ncu_command, profile, rules
+from frx.cli import analyze, annotate, check, compare, convert, doctor, explain, facts, ncu_command, profile, rules
 from frx.cli.terminal import say
 from frx.errors import FrxError
 from frx.version import __version__
 
-_COMMANDS = (analyze, profile, explain, compare, check, annotate, ncu_command, facts, rules, doctor)
+_COMMANDS = (analyze, profile, explain, compare, check, annotate, ncu_command, convert, facts, rules, doctor)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -10,17 +10,22 @@ from frx.cli import compare, options
 from frx.cli.terminal import say, use_colour
 
 if TYPE_CHECKING:
-    from frx.report.build import Evidence
+    from frx.report.evidence import Evidence
     from frx.report.model import Report
 
 
 def register(commands: Any) -> None:
     parser = options.add_command(
-        commands, "analyze", run, "diagnose saved profiles, CUDA source or PTX", "frx analyze profile.csv"
+        commands,
+        "analyze",
+        run,
+        "diagnose profiles, traces, runs, GPU logs, CUDA source or PTX",
+        "frx analyze profile.csv",
     )
     options.add_inputs(parser, "*")
     options.add_report_options(parser)
     compare.add_pair_options(parser)
+    options.add_run_options(parser)
     options.add_code_options(parser)
     options.add_rulebook_options(parser)
 

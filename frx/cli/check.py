@@ -26,6 +26,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--sarif", metavar="FILE", help="also write SARIF 2.1.0")
     parser.add_argument("--json", action="store_true", help="print the report, with the gate's results, as JSON")
     parser.add_argument("--kernel", metavar="REGEX", help="only the kernels whose name matches")
+    options.add_run_options(parser)
     options.add_code_options(parser)
     options.add_rulebook_options(parser)
 

@@ -26,6 +26,7 @@ def register(commands: Any) -> None:
     add_pair_options(parser)
     options.add_report_options(parser)
     options.add_ncu_filters(parser)
+    options.add_run_options(parser)
     options.add_code_options(parser)
     options.add_rulebook_options(parser)
 

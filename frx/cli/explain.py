@@ -32,6 +32,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--src", action="append", default=[], metavar="FILE", help="source for the prompt; repeatable")
     parser.add_argument("--prompt-only", action="store_true", help="print the prompt, and write no file")
     options.add_selection_options(parser)
+    options.add_run_options(parser)
     options.add_code_options(parser)
     options.add_rulebook_options(parser)
 

@@ -15,7 +15,7 @@ from frx.errors import FrxError
 
 if TYPE_CHECKING:
     from frx.collect.ncu_command import Filters
-    from frx.report.build import Evidence
+    from frx.report.evidence import Evidence
     from frx.rulebook.setup import Options, Setup
     from frx.static.options import StaticOptions
 
@@ -56,6 +56,20 @@ def add_code_options(parser: argparse.ArgumentParser) -> None:
         "--build-flags", default="", metavar="FLAGS", help="more compiler options, as in --use_fast_math"
     )
     group.add_argument("--with-ptx", action="store_true", help="fail if there is no compiler")
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("timelines and runs")
+    group.add_argument(
+        "--scope",
+        choices=("auto", "run", "steady_state"),
+        default="auto",
+        help="set apart slow first steps (default), none, or at least two",
+    )
+    group.add_argument(
+        "--jobs", type=whole_number(1), metavar="N", help="processes that read traces (default: by their number)"
+    )
+    group.add_argument("--cluster", metavar="ADDRESS", help="read traces on this Dask cluster")
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:
@@ -165,7 +179,13 @@ def evidence_from(
 ) -> Evidence:
     setup = setup or setup_from(args)
 
-    from frx.inputs import gather
+    from frx.inputs import RunOptions, gather
 
     with progress_line() as progress:
-        return gather([Path(name) for name in inputs or args.inputs], setup, progress, static_from(args))
+        return gather(
+            [Path(name) for name in inputs or args.inputs],
+            setup,
+            progress,
+            static_from(args),
+            RunOptions(args.scope, args.jobs, args.cluster),
+        )

@@ -12,7 +12,7 @@ from frx.cli.terminal import progress_line, say
 from frx.errors import FrxError
 
 if TYPE_CHECKING:
-    from frx.report.build import Evidence
+    from frx.report.evidence import Evidence
 
 WORKLOAD_COMMAND = "profile"
 
@@ -29,6 +29,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--explain-out", metavar="DIR", help="where to write them (default: here)")
     options.add_report_options(parser)
     options.add_ncu_filters(parser)
+    options.add_run_options(parser)
     options.add_code_options(parser)
     options.add_rulebook_options(parser)
 

@@ -40,6 +40,7 @@ def register(commands: Any) -> None:
         parsers[name].add_argument("id", metavar="ID")
     options.add_inputs(parsers["why"])
     options.add_selection_options(parsers["why"])
+    options.add_run_options(parsers["why"])
     options.add_code_options(parsers["why"])
     for name in ("lint", "test"):
         parsers[name].add_argument("folders", nargs="*", metavar="DIR", help="default: the built-in rulebooks")
@@ -87,16 +88,22 @@ def _show(args: argparse.Namespace) -> None:
 
 
 def _why(args: argparse.Namespace) -> None:
-    from frx.engine.judge import judge_kernels
+    from frx.engine.detect import detectors_for
+    from frx.engine.judge import judge_kernels, judge_run
     from frx.render.templates import render
     from frx.report.build import select
     from frx.report.why import reason
 
     facts = options.evidence_from(args).facts
     rule = facts.book.rule(args.id)
-    subjects = sorted(select(facts, judge_kernels(facts), args.kernel), key=lambda subject: -subject.weight)
+    run = judge_run(facts) if detectors_for(facts, rule, "timeline") else None
+    subjects = (
+        [] if run and not detectors_for(facts, rule, "launch") else select(facts, judge_kernels(facts), args.kernel)
+    )
+    subjects.sort(key=lambda subject: -subject.weight)
     shown = subjects if args.all or args.kernel else subjects[:_KERNELS_SHOWN]
-    reasonings = [reason(facts, rule, subject, facts.table.entities["kernel"][subject.index]) for subject in shown]
+    reasonings = [reason(facts, rule, run, "the run")] if run else []
+    reasonings += [reason(facts, rule, subject, facts.table.entities["kernel"][subject.index]) for subject in shown]
     print(render("why.txt", use_colour(), rule=rule, reasonings=reasonings, more=len(subjects) - len(shown)), end="")
 
 

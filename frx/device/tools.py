@@ -32,3 +32,11 @@ def why_no_ncu() -> str:
     return (
         f'$FRX_NCU is "{given}", which cannot be run' if (given := os.environ.get("FRX_NCU")) else "ncu was not found"
     )
+
+
+def find_nsys() -> Path | None:
+    """Also the copy that Nsight Compute carries, which is on no PATH."""
+    ncu = None if "FRX_NSYS" in os.environ else find_ncu()
+    folders = [ncu.resolve().parent, *sorted(ncu.parent.parent.glob("nsight-compute*"))] if ncu else []
+    carried = (path for folder in folders for path in folder.glob("host/target-*/nsys"))
+    return find_toolkit_program("nsys") or next(filter(None, (find_program(str(path)) for path in carried)), None)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
-
 from frx.readers.kernel_names import same_kernel
 from frx.rulebook.model import Rulebook
 from frx.static.observe import StaticKernel
 from frx.table.table import Column, FactTable, Note, Value, blank
 
 _PTX_SITE, _SOURCE_SITE = "site.", "site.source_"
+_FROM_TEXT = (_SOURCE_SITE, "kernel.", "site.file", "site.number", "site.text")
 
 
 def add_static(
@@ -58,12 +57,11 @@ def _sites(book: Rulebook, kernel: StaticKernel, lines: Mapping[str, list[str]])
 
 
 def _set_columns(table: FactTable, book: Rulebook, rows: Sequence[Mapping[str, Value]]) -> None:
-    for name in dict.fromkeys(name for row in rows for name in row):
-        fact = book.facts[name]
-        values = np.array([row.get(name) for row in rows], dtype=object if fact.unit == "text" else float)
-        from_text = name.startswith((_SOURCE_SITE, "kernel.")) or fact.unit == "text"
-        layer, origin = ("source", "the source") if from_text else ("ptx", "the compiler and the warp walk")
-        table.columns[name] = Column(fact.scope, values, fact.unit, layer, (origin,))
+    kinds = {name: (fact.scope, fact.unit) for name, fact in book.facts.items()}
+    for layer, from_text in (("source", True), ("ptx", False)):
+        table.set_rows(
+            [{n: v for n, v in row.items() if n.startswith(_FROM_TEXT) == from_text} for row in rows], kinds, layer
+        )
 
 
 def _matched(

@@ -16,15 +16,13 @@ _SEEN = ("name", "cc", "cc_major", "cc_minor", "sms", "clock", "memory_clock", "
 _CAPABILITY = re.compile(r"([0-9]{1,2})(?:[.,]([0-9])0*)?")  # a spreadsheet turns 8.0 into 8, or 8.6 into 8,6
 
 
-def assemble(profile: Profile, setup: Setup, target: str | None = None) -> Facts:
-    """`target` is the compute capability that code was made for, which counts if nothing else names a GPU."""
+def assemble(profile: Profile, setup: Setup, otherwise: Seen | None = None) -> Facts:
+    """`otherwise` is what other inputs say of the GPU, which counts if there is no profile."""
     table = FactTable(
         columns=dict(profile.columns), layers={"ncu"} if profile.launches else set(), reasons=dict(profile.reasons)
     )
     gpus, device_of = _devices(profile, setup)
-    gpus = gpus or [
-        resolve_gpu(Seen(cc=target if not setup.model and target in setup.book.specs.capabilities else None), setup)
-    ]
+    gpus = gpus or [resolve_gpu(otherwise or Seen(), setup)]
     kernels: dict[tuple[int, str], int] = {}
     kernel_of = [
         kernels.setdefault((device, launch.kernel), len(kernels))

@@ -11,7 +11,7 @@ from frx.expr.evaluate import fill
 from frx.expr.syntax import Expression
 from frx.rulebook.checks import detector_scope
 from frx.rulebook.model import Detector, Rule
-from frx.table.scopes import COMPILED, LAYERS, MEASURED, SOURCE, lineage
+from frx.table.scopes import COMPILED, LAYERS, MEASURED, SOURCE, is_about_the_run, lineage
 from frx.table.table import Array
 
 STATUSES = ("confirmed", "measured", "likely", "possible", "refuted", "quiet", "unknown")
@@ -35,6 +35,13 @@ class Detection:
 
     def firing(self, row: int) -> list[Detector]:
         return [detector for detector, truth in zip(self.detectors, self.truths, strict=True) if truth[row] == 1]
+
+
+def detectors_for(facts: Facts, rule: Rule, scope: str) -> list[Detector]:
+    present = (detector for detector in rule.detectors if detector.layer in facts.table.layers)
+    return [
+        one for one in present if is_about_the_run(one.layer, detector_scope(facts.book, one)) == (scope == "timeline")
+    ]
 
 
 def detect(facts: Facts, rule: Rule, detectors: list[Detector], scope: str) -> Detection:

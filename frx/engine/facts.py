@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -83,6 +83,10 @@ class Facts:
         column = self.column(name)
         return cell(column.values, self.owners(scope, column.scope)[row])
 
+    def sees(self, scope: str, names: Iterable[str]) -> bool:
+        """Whether a row of `scope` has one value of each of these facts."""
+        return self.book.scopes_of(names) <= {*lineage(scope), "device"}
+
     def inside(self, inner: str, scope: str, row: int) -> Array:
         """Which rows of `inner` belong with one row of `scope`. A launch goes with its kernel's source lines."""
         common = next(outer for outer in lineage(inner) if outer in lineage(scope))
@@ -128,3 +132,17 @@ class Rows:
             return Rows(self.facts, scope), owners
         inside = np.flatnonzero(np.isin(owners, self.index))
         return Rows(self.facts, scope, inside), np.searchsorted(self.index, owners[inside])
+
+
+@dataclass(frozen=True)
+class Blank:
+    """One row of which nothing is known."""
+
+    facts: Facts
+    size: int = 1
+
+    def column(self, name: str) -> Array:
+        return blank(1, self.facts.describe(name)[1])
+
+    def inner(self, names: tuple[str, ...]) -> tuple[Blank, Array]:
+        return self, np.zeros(1, dtype=np.intp)

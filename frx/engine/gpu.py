@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -42,6 +43,10 @@ class Gpu:
     facts: Mapping[str, Value]
     peaks: Mapping[str, Peak] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
+
+    @property
+    def is_nvidia(self) -> bool:
+        return not re.search("AMD|Radeon|Instinct", self.name or "")
 
 
 def resolve_gpu(seen: Seen, setup: Setup) -> Gpu:

@@ -1,14 +1,24 @@
-"""Judge each launch, let causes hide their symptoms, then group by kernel, weighted by time."""
+"""Judge each launch or timeline, let causes hide their symptoms, then group by kernel or run, weighted by time."""
 
 from __future__ import annotations
 
 import graphlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from frx.engine.detect import MEASURED_ONLY, POSSIBLE, QUIET, REFUTED, STATUSES, UNKNOWN, Detection, detect
+from frx.engine.detect import (
+    MEASURED_ONLY,
+    POSSIBLE,
+    QUIET,
+    REFUTED,
+    STATUSES,
+    UNKNOWN,
+    Detection,
+    detect,
+    detectors_for,
+)
 from frx.engine.facts import Facts
 from frx.expr.evaluate import fill
 from frx.rulebook.model import EVERY_RULE, Rule
@@ -68,12 +78,29 @@ class Subject:
         return [rule.id for rule in undecided if outcome.rule.id in rule.supersedes]
 
 
+def detect_all(facts: Facts, scope: str) -> dict[str, Detection]:
+    """Every rule that has a detector for this kind of subject, in a layer of which there is evidence."""
+    return {
+        rule.id: detect(facts, rule, detectors, scope)
+        for rule in facts.book.rules.values()
+        if rule.kind != "annotation"
+        and rule.id not in facts.book.disabled
+        and (detectors := detectors_for(facts, rule, scope))
+    }
+
+
+def judge_run(facts: Facts) -> Subject | None:
+    """Each timeline is judged, and all weigh the same."""
+    if not (size := facts.table.size("timeline")):
+        return None
+    grouping = _Grouping(facts, "timeline", detect_all(facts, "timeline"))
+    return replace(
+        next(grouping.subjects(np.zeros(size, dtype=np.intp), np.ones(size), np.full(size, np.nan))), weight=1.0
+    )
+
+
 def judge_kernels(facts: Facts) -> list[Subject]:
-    detections = {}
-    for rule in facts.book.rules.values():
-        detectors = [detector for detector in rule.detectors if detector.layer in facts.table.layers]
-        if detectors and rule.kind != "annotation" and rule.id not in facts.book.disabled:
-            detections[rule.id] = detect(facts, rule, detectors, "launch")
+    detections = detect_all(facts, "launch")
     counts = fill(facts.column("launch.count").values, np.ones(1))
     times = facts.column("launch.duration").values * counts
     return list(_Grouping(facts, "launch", detections).subjects(facts.owners("launch", "kernel"), counts, times))
@@ -156,6 +183,8 @@ class _Grouping:
         extent = float(weights[counted].sum())
         stake = weights * np.nan_to_num(detection.saving[rows]) + 1e-9 * weights
         best = int(np.where(counted, stake, -1).argmax())
+        if detection.rule.per_rank:
+            weights, extent = (np.arange(len(rows)) == best).astype(float), 1.0
         if detection.rule.kind == "limit" and shown.any() and extent < 0.5:
             return Outcome(detection, STATUSES[QUIET], int(rows[np.where(counted, -1, weights).argmax()]))
         return Outcome(

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from frx.engine.detect import STATUSES, detect
+from frx.engine.detect import STATUSES, detect, detectors_for
 from frx.engine.facts import Facts
 from frx.engine.gpu import Seen, resolve_gpu
-from frx.engine.judge import judge_kernels
+from frx.engine.judge import judge_kernels, judge_run
 from frx.errors import FrxError
 from frx.rulebook.model import Rule, Rulebook, RuleTest
 from frx.rulebook.setup import Setup
@@ -38,10 +38,15 @@ def failures(book: Rulebook, rule: Rule, test: RuleTest) -> list[str]:
         facts = given_facts(book, test.given, test.gpu)
     except FrxError as error:
         return [str(error)]
-    detection = detect(facts, rule, list(rule.detectors), "launch")
+    by_scope = {
+        scope: detect(facts, rule, detectors_for(facts, rule, scope), scope) for scope in ("launch", "timeline")
+    }
+    scope = min(by_scope, key=lambda scope: (by_scope[scope].status[0], not by_scope[scope].detectors))
+    detection = by_scope[scope]
     got: dict[str, Any] = {"status": STATUSES[detection.status[0]], "saving": cell(detection.saving, 0)}
     if "primary" in test.expect:
-        primary = judge_kernels(facts)[0].primary
+        subject = judge_kernels(facts)[0] if scope == "launch" else judge_run(facts)
+        primary = subject.primary if subject else None
         got["primary"] = primary.rule.id if primary else None
     return [
         f"{key} is {_shown(got[key])}, expected {_shown(wanted)}"

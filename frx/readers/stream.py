@@ -23,8 +23,7 @@ _CHUNK = 1 << 20
 Progress = Callable[[str, int, int | None], None]  # name, bytes read, bytes in all
 
 _BINARY_KINDS = {
-    b"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save the sheet as CSV",
-    b"SQLite format 3": "an SQLite database",
+    b"PK\x03\x04": "a zip, which can only be read from a file, and not from inside another",
     b"\x7fELF": "a compiled program; profile it with `frx profile -- PROGRAM`",
     b"%PDF": "a PDF",
     b"\x89PNG": "an image",
@@ -85,6 +84,15 @@ class Stream:
             if self._progress:
                 self._progress(self.name, self._raw.position, self._size)
             yield chunk
+
+    def utf8_chunks(self) -> Iterator[bytes]:
+        encoding = self._encoding()
+        if encoding != "utf-8-sig":
+            yield from (text.encode() for text in codecs.iterdecode(self.chunks(), encoding, "replace"))
+            return
+        chunks = self.chunks()
+        yield next(chunks).removeprefix(codecs.BOM_UTF8)
+        yield from chunks
 
     def lines(self) -> Iterator[str]:
         """The lines, without their ends. A byte that the encoding cannot hold becomes U+FFFD."""

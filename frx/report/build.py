@@ -1,46 +1,28 @@
-"""Rank what was judged across kernels, and put the report together."""
+"""Rank what was judged across kernels and the run, and put the report together."""
 
 from __future__ import annotations
 
 import re
-import shlex
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import PurePath
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import replace
 
-from frx.collect.ncu_command import PLACEHOLDER
 from frx.engine.facts import Facts
-from frx.engine.judge import Outcome, Subject, judge_kernels
+from frx.engine.judge import Outcome, Subject, judge_kernels, judge_run
 from frx.errors import FrxError
+from frx.report import guidance
 from frx.report.commands import Commands
+from frx.report.evidence import Evidence
 from frx.report.findings import Describer, MessageWriter
 from frx.report.kernels import KernelWriter
-from frx.report.model import SCHEMA_VERSION, Finding, GpuInfo, Kernel, Report, Step
-from frx.rulebook.checks import scope_of
-from frx.table.table import Note
-
-if TYPE_CHECKING:
-    from frx.static.launch import ResolvedLaunch
+from frx.report.model import SCHEMA_VERSION, GpuInfo, Report
+from frx.report.run_view import run_view, steps_view, timeline_views
 
 _NEGLIGIBLE = 0.005  # a score that prints as 0.00
-_DAMAGE = ("truncated_input", "damaged_rows")
+_DAMAGE = ("truncated_input", "damaged_rows", "unreadable_file", "unexplained_idle")
+_NEEDS_A_MODEL = ("gpu_unknown", "gpu_assumed")
 
-
-@dataclass(frozen=True)
-class Evidence:
-    """Everything that was read."""
-
-    facts: Facts
-    inputs: tuple[str, ...]
-    notes: tuple[Note, ...] = ()
-    workload: Sequence[str] = PLACEHOLDER
-    launches: Mapping[int, ResolvedLaunch] = field(default_factory=dict)  # what each kernel was predicted for
-    texts: Mapping[str, str] = field(default_factory=dict)  # of the source files
-    code: tuple[str, ...] = ()  # the inputs that are source or PTX
-    profiles: tuple[str, ...] = ()  # those that are profiles
-    flags: tuple[str, ...] = ()  # the options that a prediction depends on, to repeat in a command
+Judged = tuple[Subject, Outcome]
 
 
 def select(facts: Facts, subjects: list[Subject], pattern: str | None) -> list[Subject]:
@@ -59,64 +41,107 @@ def select(facts: Facts, subjects: list[Subject], pattern: str | None) -> list[S
 
 def build_report(evidence: Evidence, write: MessageWriter, kernel: str | None = None) -> Report:
     facts = evidence.facts
-    commands = Commands(facts.book, evidence.workload)
-    describer = Describer(facts, write, commands, damaged=any(note.id in _DAMAGE for note in evidence.notes))
-    everything = judge_kernels(facts)
-    total = sum(subject.weight for subject in everything)
+    describer = Describer(facts, write, Commands(facts.book, evidence.workload))
+    rule_notes = guidance.rule_notes(describer)
+    describer = replace(describer, damaged=any(note.id in _DAMAGE for note in (*evidence.notes, *rule_notes)))
+    everything, shares = _weighed(facts)
     subjects = select(facts, everything, kernel)
-    # With no durations, kernels are weighed by their launches for ranking, but no share of time is claimed.
-    shares = {
-        s.index: s.weight / total if s.duration or (s.launches and len(everything) == 1) else None for s in subjects
-    }
-    # Set-up kernels are in most PyTorch profiles, and are nobody's subject.
-    is_setup = facts.column("kernel.framework_setup").values == 1
-    own = [subject for subject in subjects if not is_setup[subject.index]] or subjects
-    primary = _primary(own)
-    ranked = sorted(
-        ((s, outcome) for s in subjects for outcome in s.findings), key=lambda pair: _rank(pair[0], pair[1], total)
-    )
-    indices = {subject.index for subject in own}
-    lead = next(((s, o) for s, o in ranked if o.rule.id == primary and o is s.primary and s.index in indices), None)
-    ranked.sort(key=lambda pair: not (lead and pair[1] is lead[1]))
-    names = facts.table.entities["kernel"]
     subjects = sorted(subjects, key=lambda s: (-(s.saving or 0) * s.weight, -s.weight, not s.primary))
     position = {subject.index: at for at, subject in enumerate(subjects)}
+    run = judge_run(facts)
+    ranked = sorted(((s, outcome) for s in (*filter(None, [run]), *subjects) for outcome in s.findings), key=_rank)
+    # Set-up kernels are in most PyTorch profiles, and are nobody's subject.
+    is_setup = facts.column("kernel.framework_setup").values == 1
+    judged = [subject for subject in subjects if facts.value("kernel.traced_only", "kernel", subject.index) != 1]
+    own = [subject for subject in judged if not is_setup[subject.index]] or judged
+    kernel_lead = _kernel_lead(own, ranked)
+    lead = _lead(run, kernel_lead)
+    ranked.sort(key=lambda pair: not (lead and pair[1] is lead[1]))
+    names = facts.table.entities["kernel"]
     findings = tuple(
-        describer.finding(s, outcome, names[s.index], position[s.index], shares[s.index]) for s, outcome in ranked
+        describer.finding(s, outcome, None, None, 1.0)
+        if s is run
+        else describer.finding(s, outcome, names[s.index], position[s.index], shares[s.index])
+        for s, outcome in ranked
     )
-    focused = lead[0] if lead else max(own, key=lambda subject: subject.weight)
-    focus = position[focused.index]
     writer = KernelWriter(describer)
-    kernels = tuple(
-        writer.kernel(subject, shares[subject.index], evidence.launches.get(subject.index)) for subject in subjects
-    )
-    notes = [*evidence.notes, *(note for gpu in facts.gpus for note in gpu.notes), *_rule_notes(describer)]
-    notes += _assumptions(evidence, kernels, subjects) + _gaps(describer, kernels, kernels[focus])
+    kernels = tuple(writer.kernel(s, shares[s.index], evidence.launches.get(s.index)) for s in subjects)
+    focused = kernel_lead[0] if kernel_lead else max(own, key=lambda subject: subject.weight, default=None)
+    focus = kernels[position[focused.index]] if focused else None
+    view = run_view(describer, writer, run) if run else None
+    first = findings[0] if lead else None
+    steps = guidance.run_steps(evidence, first if lead and lead[0] is run else None, view, kernels) if view else []
+    if focus and focused:
+        own_lead = next(
+            (f for f, pair in zip(findings, ranked, strict=True) if kernel_lead and pair[1] is kernel_lead[1]), None
+        )
+        steps += guidance.kernel_steps(evidence, own_lead, focus, is_setup[focused.index])
+    notes = [
+        *evidence.notes,
+        *(note for gpu in facts.gpus for note in gpu.notes if judged or note.id not in _NEEDS_A_MODEL),
+    ]
+    notes += rule_notes + guidance.assumptions(evidence, kernels, subjects) + guidance.gaps(describer, kernels, focus)
     return Report(
         schema_version=SCHEMA_VERSION,
-        primary=primary,
-        confidence=findings[0].confidence if lead else None,
+        primary=first.rule if first else None,
+        confidence=first.confidence if first else None,
         inputs=evidence.inputs,
         layers=tuple(sorted(facts.table.layers)),
         gpus=tuple(GpuInfo(g.name, g.cc, g.family, g.rulebook, g.origin, dict(g.peaks)) for g in facts.gpus),
         findings=findings,
         kernels=kernels,
-        focus=focus,
-        timelines=(),
-        steps=None,
+        focus=position[focused.index] if focused else None,
+        run=view,
+        timelines=timeline_views(evidence.run, facts) if evidence.run else (),
+        steps=steps_view(evidence.run) if evidence.run else None,
         notes=tuple(dict.fromkeys(notes)),
-        next_steps=_next_steps(evidence, findings[0] if lead else None, kernels[focus], is_setup[focused.index]),
+        next_steps=tuple(steps),
     )
 
 
-def _rank(subject: Subject, outcome: Outcome, total: float) -> tuple[int, float, float]:
+def _weighed(facts: Facts) -> tuple[list[Subject], dict[int, float | None]]:
+    """Kernels whose weight is their share of all time, and the shares that may be claimed.
+
+    With a timeline, all time is the run's, and else the kernels'. Without durations, launches only set the order.
+    """
+    subjects = judge_kernels(facts)
+    traced = [facts.value("kernel.run_share", "kernel", subject.index) for subject in subjects]
+    total = sum(subject.weight for subject in subjects)
+    if any(share is not None for share in traced):
+        shares = {
+            s.index: share if isinstance(share, float) else None for s, share in zip(subjects, traced, strict=True)
+        }
+        return [replace(subject, weight=shares[subject.index] or 0.0) for subject in subjects], shares
+    shares = {
+        s.index: s.weight / total if s.duration or (s.launches and len(subjects) == 1) else None for s in subjects
+    }
+    return [replace(subject, weight=subject.weight / total) for subject in subjects], shares
+
+
+def _rank(pair: Judged) -> tuple[int, float, float]:
     """By score. Findings without one go before those whose score is negligible, and predictions go last."""
+    subject, outcome = pair
     if not outcome.measured:
         return 3 + (outcome.status != "likely"), -(outcome.waste or 0) * subject.weight, -(outcome.waste or 0)
     if outcome.saving is None:
         return 1, -outcome.extent * subject.weight, 0
     stake = outcome.saving * subject.weight
-    return (0 if stake >= _NEGLIGIBLE * total else 2), -stake, -subject.weight
+    return (0 if stake >= _NEGLIGIBLE else 2), -stake, -subject.weight
+
+
+def _lead(run: Subject | None, kernel: Judged | None) -> Judged | None:
+    """A kernel's fix leads a run only if it wins a worthwhile share of it, and more than the run's own cause."""
+    if not (run and run.primary):
+        return kernel
+    stake = (kernel[1].saving or 0) * kernel[0].weight if kernel else 0
+    return kernel if stake >= run.worthwhile and stake > (run.saving or 0) else (run, run.primary)
+
+
+def _kernel_lead(subjects: Sequence[Subject], ranked: Sequence[Judged]) -> Judged | None:
+    rule_id, primaries = _primary(subjects), {id(subject.primary) for subject in subjects}
+    return next(
+        ((s, outcome) for s, outcome in ranked if outcome.rule.id == rule_id and id(outcome) in primaries), None
+    )
 
 
 def _primary(subjects: Sequence[Subject]) -> str | None:
@@ -136,73 +161,3 @@ def _primary(subjects: Sequence[Subject]) -> str | None:
         return best
     longest = max(subjects, key=lambda subject: subject.weight).primary
     return max(held, key=held.__getitem__) or (longest.rule.id if longest else None)
-
-
-def _rule_notes(describer: Describer) -> list[Note]:
-    facts, notes = describer.facts, []
-    for note in facts.book.notes.values():
-        scope = scope_of(facts.book, note.when) or "run"
-        holds = facts.evaluate(note.when, scope) == 1
-        if holds.any():
-            notes.append(Note(note.id, describer.message(note.message, scope, int(holds.argmax()))))
-    return notes
-
-
-def _assumptions(evidence: Evidence, kernels: Sequence[Kernel], subjects: Sequence[Subject]) -> list[Note]:
-    labels = defaultdict(list)
-    for kernel, subject in zip(kernels, subjects, strict=True):
-        if (launch := evidence.launches.get(subject.index)) and (assumed := launch.describe(assumed=True)):
-            labels[assumed].append(kernel.label)
-    listed = [f"for {_few(names, ', ', 3)}: {assumed}" for assumed, names in labels.items()]
-    message = (
-        f"Assumed {_few(listed, '; ', 4)}. Give the real values with --block, --grid and --arg, or in launch.yaml."
-    )
-    return [Note("assumed_launch", message)] if listed else []
-
-
-def _gaps(describer: Describer, kernels: Sequence[Kernel], lead: Kernel) -> list[Note]:
-    notes = []
-    if untimed := sum(kernel.duration_s is None for kernel in kernels if kernel.launches):
-        which = "The input has no durations" if untimed == len(kernels) else f"{untimed} kernel(s) have no duration"
-        notes.append(Note("no_duration", f"{which}, so the time at stake is unknown."))
-    if lead.undecided:
-        lacking = list(dict.fromkeys(name for entry in lead.undecided for name in entry.lacks))
-        message = f"Not decided: {_few([entry.rule for entry in lead.undecided], ', ', 5)}."
-        if lacking:
-            titles = [describer.facts.describe(name)[0] for name in lacking]
-            message += f" Not known: {_few(titles, '; ', 3)}. NEXT STEPS has the command that collects the rest."
-        notes.append(Note("undecided_rules", message))
-    return notes
-
-
-def _few(items: Sequence[str], separator: str, most: int) -> str:
-    return separator.join(items[:most]) + (f"{separator}and {len(items) - most} more" if len(items) > most else "")
-
-
-def _next_steps(evidence: Evidence, lead: Finding | None, kernel: Kernel, is_setup: bool) -> tuple[Step, ...]:
-    commands, steps = Commands(evidence.facts.book, evidence.workload), []
-    code = [path for path in evidence.code if path == kernel.file] or evidence.code[:1]
-
-    def collect(output: str) -> str:
-        return commands.collect(None if is_setup else kernel.name, evidence.facts.gpus[kernel.gpu], output)
-
-    if lead and kernel.launches:
-        purpose = "If you change the kernel" if lead.kind == "limit" else f"After the fix for {lead.rule}"
-        check = (
-            shlex.join(["frx", "compare", evidence.profiles[0], "after.csv"])
-            if len(evidence.profiles) == 1
-            else "frx analyze after.csv"
-        )
-        steps.append(Step(f"{purpose}, profile it again and check the targets", (collect("after.csv"), check)))
-    elif lead:
-        check = shlex.join(["frx", "compare", code[0], "fixed" + PurePath(code[0]).suffix, *evidence.flags])
-        steps.append(Step(f"Fix {lead.rule} in a copy, and check the targets without a GPU", (check,)))
-    if kernel.undecided or not kernel.launches:
-        purpose = (
-            "Collect the counters that this input lacks"
-            if kernel.launches
-            else "On a GPU, confirm the prediction and measure it"
-        )
-        step = Step(purpose, (collect("full.csv"), shlex.join(["frx", "analyze", *code, "full.csv"])))
-        steps.insert(len(steps) if lead and (lead.confidence == "high" or not kernel.launches) else 0, step)
-    return tuple(steps)

@@ -32,11 +32,13 @@ class Commands:
         wanted = request(self.book, recipe(self.book, ["launch.duration", *facts]), target_chips(self.book, model))
         return shlex.join(["ncu", *ncu_options(wanted, Filters(kernel_filter(kernel))), *self.workload])
 
-    def collect(self, kernel: str | None, gpu: Gpu, output: str) -> str:
+    def collect(self, kernels: Sequence[str], gpu: Gpu, output: str, launches: int | None = None) -> str:
         """A profile with everything that the rules read."""
         words = ["frx", "ncu-command"]
         if gpu.cc in self.book.specs.capabilities:
             words += ["--gpu-model", f"sm_{gpu.cc}".replace(".", "")]
-        if name := kernel_filter(kernel):
-            words += ["--kernel-name", name]
+        names = list(dict.fromkeys(filter(None, map(kernel_filter, kernels))))
+        if names:
+            words += ["--kernel-name", names[0] if len(names) == 1 else f"regex:^({'|'.join(names)})$"]
+        words += ["--launch-count", str(launches)] if launches else []
         return f"sudo $({shlex.join([*words, '--', *self.workload])}) > {output}"

@@ -10,7 +10,7 @@ from frx.engine.facts import Facts
 from frx.errors import FrxError
 from frx.readers.kernel_names import same_kernel
 from frx.report.model import SCHEMA_VERSION, Record
-from frx.table.scopes import lineage
+from frx.report.run_view import over_gpus
 from frx.table.table import Note, Value
 
 Json = Mapping[str, Any]
@@ -80,6 +80,7 @@ class Comparison(Record):
     after: str
     speedup: float | None  # over the matched kernels; null unless both sides were timed
     verdict: str | None
+    run: Pair | None
     kernels: tuple[Pair, ...]
     removed: tuple[str, ...]
     added: tuple[str, ...]
@@ -119,6 +120,8 @@ def compare(before: Side, after: Side, facts: Facts) -> Comparison:
         raise FrxError(f"{before.label} is {first}, but {after.label} is {second}; compare inputs of one kind")
     matched = match_kernels(before.report["kernels"], after.report["kernels"])
     pairs = tuple(_pair(before.report, after.report, old, new, facts) for old, new in matched)
+    if before.report["run"] and after.report["run"]:
+        return _compare_runs(before, after, pairs, facts)
     timed = [(pair.timing, old["launches"]) for pair, (old, _) in zip(pairs, matched, strict=True) if pair.timing]
     total = None
     if timed:
@@ -137,11 +140,42 @@ def compare(before: Side, after: Side, facts: Facts) -> Comparison:
         after.label,
         total.speedup if total else None,
         total.verdict if total else None,
+        None,
         pairs,
         left[0],
         left[1],
         tuple(_missing(pairs, bool(timed), kinds)),
         tuple(_notes(before, after, matched)),
+    )
+
+
+def _compare_runs(before: Side, after: Side, kernels: Sequence[Pair], facts: Facts) -> Comparison:
+    """By the time of a step if both have steps, and by the time judged if neither has."""
+    stepped = [side.report["steps"] is not None for side in (before, after)]
+
+    def whole(report: Json) -> Json:
+        run, steps = report["run"], report["steps"]
+        time = None if stepped[0] != stepped[1] else steps["mean_s"] if steps else run["window_s"]
+        label = "a step" if all(stepped) else "the run"
+        return {
+            **run,
+            "name": None,
+            "label": label,
+            "gpu": 0,
+            "launches": 1,
+            "duration_s": time,
+            "spread": steps and steps["spread"],
+        }
+
+    run = _pair(before.report, after.report, whole(before.report), whole(after.report), facts)
+    notes = list(_notes(before, after, []))
+    if run.timing and not any(stepped):
+        notes.append(Note("no_steps", "Neither side has steps, so the speedup holds only if both did the same work."))
+    moved = [pair for pair in kernels if pair.timing and pair.timing.verdict != "same"]
+    missing = list(_missing([run], bool(run.timing), [set()]))
+    speedup, verdict = (run.timing.speedup, run.timing.verdict) if run.timing else (None, None)
+    return Comparison(
+        before.label, after.label, speedup, verdict, run, tuple(moved), (), (), tuple(missing), tuple(notes)
     )
 
 
@@ -171,6 +205,8 @@ def _pair(old_report: Json, new_report: Json, old: Json, new: Json, facts: Facts
     still = {*later, *(rule for finding in later.values() for rule in finding["explains"])}
     cleared_before, cleared_now = ({*kernel["ruled_out"], *kernel["refuted"]} for kernel in (old, new))
     changes = list(_changes(old, new, facts, limits["metric_change"]))
+    open_rules = {entry["rule"] for entry in new["undecided"]}
+    unsure = {m["fact"] for rule, finding in earlier.items() if rule in open_rules for m in finding["evidence"]}
     return Pair(
         before=old["name"],
         after=new["name"],
@@ -183,14 +219,18 @@ def _pair(old_report: Json, new_report: Json, old: Json, new: Json, facts: Facts
         new=tuple(rule for rule in later if rule in cleared_before),
         uncovered=tuple(rule for rule in later if rule not in {*earlier, *cleared_before}),
         unverified=tuple(rule for rule in earlier if rule not in still | cleared_now),
-        improved=tuple(change for change, better in changes if better),
+        improved=tuple(change for change, better in changes if better and change.fact not in unsure),
         regressed=tuple(change for change, better in changes if not better),
         targets=tuple(check for finding in earlier.values() for check in _targets(finding, new, facts)),
     )
 
 
 def causes_of(report: Json, kernel: Json) -> dict[str, Json]:
-    at = next(at for at, other in enumerate(report["kernels"]) if other is kernel)
+    at = (
+        next(at for at, other in enumerate(report["kernels"]) if other is kernel)
+        if kernel["name"] is not None
+        else None
+    )
     return {
         finding["rule"]: finding
         for finding in report["findings"]
@@ -211,14 +251,18 @@ def _changes(old: Json, new: Json, facts: Facts, least: float) -> Iterator[tuple
 
 
 def _value_now(name: str, kernel: Json, facts: Facts) -> Value:
-    visible = name in facts.book.facts and facts.book.facts[name].scope in lineage("launch")
-    return facts.value(name, "launch", kernel["launch_index"]) if visible else None
+    scope = "timeline" if kernel["name"] is None else "launch"
+    if name not in facts.book.facts or not facts.sees(scope, [name]):
+        return None
+    return over_gpus(facts, name) if scope == "timeline" else facts.value(name, scope, kernel["launch_index"])
 
 
 def _targets(finding: Json, new: Json, facts: Facts) -> Iterator[TargetCheck]:
     for target in finding["validation"]["targets"]:
         now, goal = _value_now(target["fact"], new, facts), target["target"]
         met = None
+        if any(entry["rule"] == finding["rule"] for entry in new["undecided"]):
+            now = None  # what is known of it may be only the harmless part
         if isinstance(now, float) and goal is not None:
             met = now < goal if target["direction"] == "below" else now > goal
         yield TargetCheck(

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from frx.engine.facts import Facts
+from frx.engine.facts import Blank, Facts
 from frx.engine.judge import Outcome, Subject
+from frx.expr.evaluate import evaluate
+from frx.expr.syntax import Expression
 from frx.report.commands import Commands
-from frx.report.locations import locate
+from frx.report.locations import locate, python_line
 from frx.report.model import Advice, Finding, Measure, Target, Validation
-from frx.rulebook.checks import detector_scope
+from frx.rulebook.checks import detector_scope, own_names
 from frx.rulebook.model import Detector
-from frx.table.scopes import LAYERS, MEASURED, lineage
+from frx.table.scopes import lineage
 from frx.table.table import Value, cell
 
 # Renders a message template, given the value and the unit of each name.
@@ -59,7 +61,7 @@ class Describer:
             doubts=doubts,
             kernel=kernel,
             kernel_index=index,
-            rank=None,
+            rank=self._rank(outcome) if scope == "timeline" else None,
             saving=outcome.saving,
             score=None if size is None or weight is None else size * weight,
             speedup=None if outcome.saving is None else 1 / max(1 - outcome.saving, 1 / _MOST_SPEEDUP),
@@ -67,7 +69,9 @@ class Describer:
             extent=outcome.extent,
             message=" ".join(filter(None, (self.message(d.message, *at) for d, at in shown))) or f"{rule.title}.",
             evidence=tuple(measure for measure in evidence.values() if measure.value is not None),
-            locations=locate(self.facts, detectors, outcome.detection.detectors, row),
+            locations=python_line(self.facts, detectors, row)
+            if scope == "timeline"
+            else locate(self.facts, detectors, outcome.detection.detectors, row),
             breakdown=self._breakdown(self.facts.book.breakdowns[rule.explain][0], scope, row) if rule.explain else (),
             explains=tuple(
                 other.rule.id
@@ -80,10 +84,22 @@ class Describer:
             actions=tuple(
                 Advice(action.do, action.effort, action.risk)
                 for action in rule.actions
-                if not action.when or self.facts.evaluate(action.when, scope)[row] == 1
+                if not action.when or self._applies(action.when, scope, row)
             ),
             validation=self._validation(outcome, scope, kernel),
         )
+
+    def _applies(self, when: Expression, scope: str, row: int) -> bool:
+        """Advice for kernels may also suit a run, which knows none of the facts that it asks about."""
+        if self.facts.sees(scope, own_names(when.tree)):
+            return bool(self.facts.evaluate(when, scope)[row] == 1)
+        return bool(evaluate(when, Blank(self.facts))[0] == 1)
+
+    def _rank(self, outcome: Outcome) -> int | None:
+        """The rank, if the finding is about one among several."""
+        ranks = self.facts.column("timeline.rank").values
+        alone = outcome.rule.per_rank or len(set(ranks[outcome.detection.fired])) == 1 < len(set(ranks))
+        return int(ranks[outcome.row]) if alone and ranks[outcome.row] == ranks[outcome.row] else None
 
     def _where(self, detector: Detector, scope: str, row: int) -> tuple[str, int]:
         """The row that a detector's words are about: the subject's, or the first inside it on which it fires."""
@@ -105,27 +121,28 @@ class Describer:
         return min([_CONFIDENCE[outcome.status], *caps.values()], key=_LEVELS.index), tuple(caps)
 
     def _breakdown(self, names: Iterable[str], scope: str, row: int) -> tuple[Measure, ...]:
-        values = {name: value for name in names if isinstance(value := self.facts.value(name, scope, row), float)}
+        values = {
+            name: value
+            for name in names
+            if self.facts.sees(scope, [name]) and isinstance(value := self.facts.value(name, scope, row), float)
+        }
         largest = sorted((name for name in values if values[name] >= _BREAKDOWN_LEAST), key=lambda name: -values[name])
         return tuple(self.measure(name, scope, row) for name in largest[:_BREAKDOWN_ROWS])
 
     def _validation(self, outcome: Outcome, scope: str, kernel: str | None) -> Validation:
         facts, row, targets = self.facts, outcome.row, []
         for check in outcome.rule.checks:
+            if not facts.sees(scope, [check.fact, *own_names(check.target.tree)]):
+                continue
             title, unit = facts.describe(check.fact)
-            visible = facts.book.facts[check.fact].scope in lineage(scope)
-            was = facts.value(check.fact, scope, row) if visible else None
-            predicted = facts.is_predicted(check.fact)
-            target = cell(facts.evaluate(check.target, scope), row)
-            if (
-                was is not None or not predicted
-            ):  # a prediction is checked by another prediction, so it needs the source
+            was, predicted = facts.value(check.fact, scope, row), facts.is_predicted(check.fact)
+            # ncu can be asked for a counter that is missing now. Other evidence is checked by more of its kind.
+            if was is not None or not (predicted or scope == "timeline"):
+                target = cell(facts.evaluate(check.target, scope), row)
                 targets.append(
-                    Target(
-                        check.fact, f"{title} (predicted)" if predicted else title, unit, was, check.direction, target
-                    )
+                    Target(check.fact, title + " (predicted)" * predicted, unit, was, check.direction, target)
                 )
-        names = [check.fact for check in outcome.rule.checks] or outcome.detection.detectors[0].names
+        names = [target.fact for target in targets] or outcome.detection.detectors[0].names
         gpu = facts.gpus[facts.owners(scope, "device")[row]]
-        measurable = any(LAYERS[detector.layer] == MEASURED for detector in outcome.rule.detectors)
+        measurable = scope == "launch" and any(detector.layer == "ncu" for detector in outcome.rule.detectors)
         return Validation(self.commands.validate(names, kernel, gpu) if measurable else None, tuple(targets))

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from frx.errors import FrxError
-from frx.report.build import Evidence
+from frx.errors import FrxError, did_you_mean
 from frx.report.compare import Json, Side, causes_of, compare, match_kernels
+from frx.report.evidence import Evidence
 from frx.report.model import SCHEMA_VERSION, Finding, Location, Record, Report
 
 REGRESSION = "regression"
@@ -109,7 +109,19 @@ def _regressions(evidence: Evidence, baseline: Json, document: Json, most: float
     if most is not None and comparison.speedup is None:
         raise FrxError("--max-regression needs measured times of matching kernels, in the input and in the baseline")
     results = []
-    for pair in comparison.kernels:
+    for pair in [comparison.run] if comparison.run else comparison.kernels:
+        later = next((kernel for kernel in document["kernels"] if kernel["name"] == pair.after), None)
+        findings = [
+            f for f in document["findings"] if later and f["kernel"] == pair.after and f["rule"] in pair.remaining
+        ]
+        faulty = {measure["fact"] for finding in findings for measure in finding["evidence"] if measure["predicted"]}
+        for change in (change for change in pair.regressed if change.fact in faulty):
+            message = f"{change.title} went from {change.before:.3g} to {change.after:.3g}."
+            results.append(
+                Result(
+                    REGRESSION, pair.after, message, (Location(later["file"], later["line"]),) if later else (), "worse"
+                )
+            )
         if not (timing := pair.timing):
             continue
         growth = timing.after_s / timing.before_s - 1
@@ -143,6 +155,18 @@ def _is_ignored(finding: Finding, report: Report, texts: Mapping[str, str]) -> b
 
 def _warnings(evidence: Evidence, report: Report, fail_on: Collection[str]) -> tuple[str, ...]:
     warnings = [note.message for note in report.notes if note.id not in ("undecided_rules", "no_duration")]
+    named = (
+        name
+        for text in evidence.texts.values()
+        for listed in _IGNORE.findall(text)
+        for name in re.findall(r"\w+", listed)
+    )
+    rules = evidence.facts.book.rules
+    warnings += [
+        f'An ignore comment names no rule: "{name}"{did_you_mean(name, rules)}'
+        for name in dict.fromkeys(named)
+        if name not in rules
+    ]
     for rule in map(evidence.facts.book.rule, fail_on):
         if rule.id in evidence.facts.book.disabled or not any(
             detector.layer in report.layers for detector in rule.detectors

@@ -56,10 +56,16 @@ class KernelWriter:
         device = int(self._facts.owners("launch", "device")[row])
         saving = subject.saving
         file, line = (self._facts.value(part, "launch", row) for part in ("kernel.file", "kernel.line"))
-        metrics = filter(None, (self._metric(entry, row) for entry in self._facts.book.panel.values()))
-        by_status: dict[str, list[Outcome]] = {"quiet": [], "refuted": [], "unknown": []}
-        for outcome in subject.outcomes.values():
-            by_status.get(outcome.status, []).append(outcome)
+        operator, annotation, traced_only = (
+            self._facts.value(f"kernel.{part}", "launch", row) for part in ("operator", "annotation", "traced_only")
+        )
+        entries = (
+            entry
+            for entry in self._facts.book.panel.values()
+            if self._facts.book.facts[entry.fact].scope in ("launch", "kernel")
+        )
+        metrics = filter(None, (self._metric(entry, row) for entry in (() if traced_only else entries)))
+        ruled_out, refuted, undecided = ((), (), ()) if traced_only else self.others(subject)
         return Kernel(
             name=name,
             function=function_name(name),
@@ -67,7 +73,7 @@ class KernelWriter:
             launches=subject.launches,
             duration_s=subject.duration,
             share=share,
-            spread=self._spread(subject.index) if subject.launches > 1 else None,
+            spread=self._spread(subject.index) if subject.launches > 1 and not traced_only else None,
             at_stake_s=None if saving is None or subject.duration is None else saving * subject.duration,
             primary=primary.rule.id if primary else None,
             gpu=device,
@@ -77,11 +83,21 @@ class KernelWriter:
             launch=", ".join(filter(None, [launch.describe(assumed=False), _assumed(launch)])) if launch else None,
             metrics=tuple(metric for metric in metrics if subject.launches or metric.predicted),
             lines=self._lines(row) if launch else (),
-            roofline=self._roofline(row, device),
-            ruled_out=tuple(outcome.rule.id for outcome in by_status["quiet"]),
-            refuted=tuple(outcome.rule.id for outcome in by_status["refuted"]),
-            undecided=tuple(Undecided(outcome.rule.id, self._lacking(outcome)) for outcome in by_status["unknown"]),
+            roofline=None if traced_only else self._roofline(row, device),
+            ruled_out=ruled_out,
+            refuted=refuted,
+            undecided=undecided,
+            operator=str(operator) if operator else None,
+            annotation=str(annotation) if annotation else None,
         )
+
+    def others(self, subject: Subject) -> tuple[tuple[str, ...], tuple[str, ...], tuple[Undecided, ...]]:
+        """The rules that were ruled out, refuted and left undecided."""
+        quiet, refuted, unknown = (
+            [o for o in subject.outcomes.values() if o.status == status] for status in ("quiet", "refuted", "unknown")
+        )
+        undecided = tuple(Undecided(outcome.rule.id, self._lacking(outcome, subject.scope)) for outcome in unknown)
+        return tuple(outcome.rule.id for outcome in quiet), tuple(outcome.rule.id for outcome in refuted), undecided
 
     def _spread(self, kernel: int) -> float | None:
         """Launches of another shape do other work, so they are no noise."""
@@ -125,14 +141,14 @@ class KernelWriter:
         peaks = self._facts.gpus[device].peaks
         return Roofline(*values, peak=peaks.get(values[0]), bandwidth=peaks.get("bandwidth"))  # type: ignore[misc]
 
-    def _lacking(self, outcome: Outcome) -> tuple[str, ...]:
+    def _lacking(self, outcome: Outcome, scope: str) -> tuple[str, ...]:
         """Kernels that lack the same facts share one answer, which is slow to work out."""
         if not outcome.detection.detectors:
             return ()
         when = outcome.detection.detectors[0].when
-        if {"line", "site"} & self._facts.book.scopes_of(when.names):
+        if not self._facts.sees(scope, when.names):
             return tuple(name for name in when.names if name in self._facts.book.facts)
-        key = (when.source, *(self._facts.value(name, "launch", outcome.row) is None for name in when.names))
+        key = (when.source, *(self._facts.value(name, scope, outcome.row) is None for name in when.names))
         if key not in self._lacks:
-            self._lacks[key] = tuple(self._facts.lacking(when, "launch", outcome.row))
+            self._lacks[key] = tuple(self._facts.lacking(when, scope, outcome.row))
         return self._lacks[key]

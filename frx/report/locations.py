@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
@@ -71,3 +72,10 @@ def line_location(
     )
     known = tuple(measure for measure in measures if measure.value is not None)
     return Location(file, int(number) if number else None, text("text"), text("sass"), text("address"), share, known)
+
+
+def python_line(facts: Facts, detectors: Sequence[Detector], row: int) -> tuple[Location, ...]:
+    """From a text such as `aten::item in train.py(42): main`."""
+    texts = (str(facts.value(detector.place, "timeline", row)) for detector in detectors if detector.place)
+    found = filter(None, (re.search(r"(?:^| in )((?:(?! in ).)+\.py)\((\d{1,9})\)(?:: (.*))?", text) for text in texts))
+    return tuple(Location(one[1], int(one[2]), one[3]) for one in found)

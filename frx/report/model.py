@@ -145,7 +145,49 @@ class Kernel(Record):
     ruled_out: tuple[str, ...]
     refuted: tuple[str, ...]
     undecided: tuple[Undecided, ...]
+    operator: str | None
+    annotation: str | None
     lines: tuple[dict[str, Value], ...]  # what the walk counted on each source line
+
+
+@dataclass(frozen=True)
+class Tax(Record):
+    score: int
+    band: str
+    contributors: tuple[Measure, ...]
+
+
+@dataclass(frozen=True)
+class RunView(Record):
+    primary: str | None
+    window_s: float | None  # the time judged, where a GPU was recorded
+    metrics: tuple[Measure, ...]
+    ruled_out: tuple[str, ...]
+    refuted: tuple[str, ...]
+    undecided: tuple[Undecided, ...]
+    tax: Tax | None
+
+
+@dataclass(frozen=True)
+class TimelineView(Record):
+    rank: int | None
+    device: int | None
+    kernel_count: int
+    kernel_time_s: float
+    busy_s: float
+    span_s: float
+    source: str
+    shares: dict[str, Value]  # of the time judged: busy, and each cause of idle time
+
+
+@dataclass(frozen=True)
+class StepsView(Record):
+    count: int
+    mean_s: float
+    shares: dict[str, float]
+    warm_up: int
+    per_second: float
+    spread: float | None
 
 
 @dataclass(frozen=True)
@@ -177,7 +219,8 @@ class Report(Record):
     findings: tuple[Finding, ...]
     kernels: tuple[Kernel, ...]
     focus: int | None  # the index of the kernel that the verdict, the notes and the next steps are about
-    timelines: tuple[Any, ...]
-    steps: Any
+    run: RunView | None
+    timelines: tuple[TimelineView, ...]
+    steps: StepsView | None
     notes: tuple[Note, ...]
     next_steps: tuple[Step, ...]

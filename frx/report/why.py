@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from frx.engine.detect import detectors_for
 from frx.engine.facts import Facts
 from frx.engine.judge import Subject
 from frx.expr.syntax import Expression
@@ -40,7 +41,7 @@ class Reasoning:
 def reason(facts: Facts, rule: Rule, subject: Subject, name: str) -> Reasoning:
     outcome = subject.outcomes.get(rule.id)
     row = outcome.row if outcome else subject.row
-    detectors = [detector for detector in rule.detectors if detector.layer in facts.table.layers]
+    detectors = detectors_for(facts, rule, subject.scope)
     workings, ingredients, fired = [], {}, False
     for detector in detectors:
         scope, at = _row_for(facts, detector, subject.scope, row)

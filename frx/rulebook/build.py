@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -27,9 +28,11 @@ class Builder:
         self.book = model.Rulebook()
         self.problems: list[Problem] = []
         self._in_layer: dict[tuple[str, str], Spot] = {}
+        self._layers = 0
 
     def start_layer(self) -> None:
         self._in_layer.clear()
+        self._layers += 1
 
     def add(self, document: Document) -> None:
         spot, data = Spot(document), document.data
@@ -47,6 +50,7 @@ class Builder:
             self.book.overrides |= self._limits(data, spot, str(document.path))
         self._layout(data, spot)
         self._specs(data)
+        self._patterns(data.get("patterns", {}), spot / "patterns")
 
     def _claim(self, kind: str, name: str, spot: Spot) -> None:
         if (first := self._in_layer.setdefault((kind, name), spot)) is not spot:
@@ -132,6 +136,7 @@ class Builder:
             supersedes=tuple(data.get("supersedes", ())),
             explain=data.get("explain"),
             tests=tuple(model.RuleTest(**test) for test in data.get("tests", [])),
+            per_rank=data.get("per_rank", False),
         )
 
     def _detector(self, layer: str, data: Data, spot: Spot) -> model.Detector:
@@ -145,6 +150,7 @@ class Builder:
             self._optional(data.get("lines", {}), "when", spot / "lines"),
             self._optional(data.get("lines", {}), "weight", spot / "lines"),
             tuple(data.get("lines", {}).get("show", ())),
+            data.get("place"),
         )
 
     def _layout(self, data: Data, spot: Spot) -> None:
@@ -161,6 +167,20 @@ class Builder:
             self.book.notes[name] = model.NoteRule(
                 name, self._parsed(note["when"], here / "when"), note["message"], here
             )
+
+    def _patterns(self, patterns: Data, spot: Spot) -> None:
+        known = self.book.patterns
+        for label, listed in patterns.items():
+            if self._layers > 1 and label not in known:
+                self.problems.append(
+                    (spot / label).problem(f'unknown kind of name "{label}"{did_you_mean(label, known)}', at_key=True)
+                )
+            for at, pattern in enumerate(listed if self._layers > 1 else ()):
+                try:
+                    re.compile(f"x|(?:{pattern})")
+                except re.error as error:
+                    self.problems.append((spot / label / at).problem(f"bad pattern: {error.msg}"))
+            known[label] = (*known.get(label, ()), *listed)
 
     def _specs(self, data: Data) -> None:
         for cc, entry in data.get("capabilities", {}).items():

@@ -12,7 +12,7 @@ from frx.expr.syntax import Expression, ExpressionError, function_name, is_aggre
 from frx.expr.units import check_units
 from frx.rulebook.document import Problem, Spot
 from frx.rulebook.model import EVERY_RULE, LIMIT_PREFIX, Detector, Fact, Rule, Rulebook
-from frx.table.scopes import finest, lineage
+from frx.table.scopes import finest, is_about_the_run, lineage
 
 # Gives the names that a message template uses, or raises ExpressionError.
 TemplateReader = Callable[[str], Iterable[str]]
@@ -76,11 +76,12 @@ class _Checker:
         for rule in book.rules.values():
             self._rule(rule)
         for row in book.panel.values():
-            self._names([row.fact], row.spot / "fact", "launch")
+            scope: str | None = "launch" if book.scopes_of([row.fact]) <= {"launch", "kernel"} else "timeline"
+            self._names([row.fact], row.spot / "fact", scope)
             for key in ("bad", "warn", "show"):
-                self._expression(getattr(row, key), row.spot / key, "bool", "launch")
+                self._expression(getattr(row, key), row.spot / key, "bool", scope)
         for parts, spot in book.breakdowns.values():
-            self._names(parts, spot, "launch")
+            self._names(parts, spot)
         for note in book.notes.values():
             scope = scope_of(book, note.when)
             self._expression(note.when, note.spot / "when", "bool", scope)
@@ -103,7 +104,7 @@ class _Checker:
             if name not in self._units:
                 kind = "limit" if name.startswith(LIMIT_PREFIX) else "fact"
                 self._say(spot, f'unknown {kind} "{name}"{did_you_mean(name, self._units)}', name)
-            elif scope and (own := min(self.book.scopes_of([name]))) not in lineage(scope):
+            elif scope and (own := min(self.book.scopes_of([name]))) not in (*lineage(scope), "device"):
                 self._say(spot, f'"{name}" has one value per {own}, but this is evaluated per {scope}', name)
         return len(self.problems) == before
 
@@ -147,14 +148,16 @@ class _Checker:
                 self._say(spot / "prose", f"bad pattern: {error}")
 
     def _rule(self, rule: Rule) -> None:
-        scopes = [self._detector(rule, detector) for detector in rule.detectors]
-        advice_scope = "run" if set(scopes) <= {"run", "step"} else "launch"
+        for detector in rule.detectors:
+            self._detector(rule, detector)
         for at, action in enumerate(rule.actions):
-            self._expression(action.when, rule.spot / "actions" / at / "when", "bool", advice_scope)
+            self._expression(action.when, rule.spot / "actions" / at / "when", "bool", scope_of(self.book, action.when))
         for at, check in enumerate(rule.checks):
             spot = rule.spot / "validate" / at
             self._names([check.fact], spot / "fact")
-            self._expression(check.target, spot / check.direction, self._units.get(check.fact), advice_scope)
+            self._expression(
+                check.target, spot / check.direction, self._units.get(check.fact), scope_of(self.book, check.target)
+            )
         for other in set(rule.supersedes) - {EVERY_RULE, *self.book.rules}:
             self._say(rule.spot / "supersedes", f'unknown rule "{other}"{did_you_mean(other, self.book.rules)}', other)
         if rule.explain and rule.explain not in self.book.breakdowns:
@@ -170,7 +173,7 @@ class _Checker:
                 elif self._units[name] == "ratio" and isinstance(value, int | float) and value > 1:
                     self._say(spot, f'"{name}" is a ratio from 0 to 1; write {value / 100:g}')
 
-    def _detector(self, rule: Rule, detector: Detector) -> str | None:
+    def _detector(self, rule: Rule, detector: Detector) -> None:
         spot = rule.spot / "detect" / detector.layer
         scope = detector_scope(self.book, detector)
         self._expression(detector.when, spot / "when", "bool", scope)
@@ -185,10 +188,12 @@ class _Checker:
         if scope and rule.kind == "annotation" and scope != "line":
             self._say(spot / "when", "an annotation is a rule about lines, so it must read a line fact")
         # A rule about a kernel or its GPU may quote the kernel's longest launch.
-        shown = "launch" if scope in ("device", "kernel") else scope
+        shown = scope
+        if scope in ("run", "device", "kernel"):
+            shown = "timeline" if is_about_the_run(detector.layer, scope) else "launch"
+        self._names(filter(None, [detector.place]), spot / "place", shown)
         self._names(detector.evidence, spot / "evidence", shown)
         self._template(detector.message, spot / "message", shown)
-        return scope
 
     def _limits(self) -> None:
         base = self.book.limits()

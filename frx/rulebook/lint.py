@@ -15,7 +15,8 @@ from frx.rulebook.model import LIMIT_PREFIX, Rulebook
 from frx.rulebook.ncu_metrics import all_chips, chips_with, metric_for, metric_hint
 
 # Limits that the engine reads itself, and no expression names.
-ENGINE_LIMITS = ("worthwhile_saving", "explains_symptom", "same_time", "metric_change")
+ENGINE_LIMITS: tuple[str, ...] = ("worthwhile_saving", "explains_symptom", "same_time", "metric_change")
+ENGINE_LIMITS += ("launch_gap", "sync_recovery", "slow_call", "slow_allocation", "warm_up_ratio")
 _NEEDED_TESTS = {
     "firing": {"confirmed", "measured", "likely", "possible"},
     "quiet": {"quiet"},

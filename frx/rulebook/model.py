@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -87,6 +88,7 @@ class Detector:
     lines_when: Expression | None = None
     lines_weight: Expression | None = None
     lines_show: tuple[str, ...] = ()
+    place: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -135,6 +137,7 @@ class Rule:
     supersedes: tuple[str, ...] = ()
     explain: str | None = None
     tests: tuple[RuleTest, ...] = ()
+    per_rank: bool = False
 
 
 @dataclass(frozen=True)
@@ -168,6 +171,7 @@ class Rulebook:
     breakdowns: dict[str, tuple[tuple[str, ...], Spot]] = field(default_factory=dict)
     notes: dict[str, NoteRule] = field(default_factory=dict)
     presets: dict[str, str] = field(default_factory=dict)
+    patterns: dict[str, tuple[str, ...]] = field(default_factory=dict)
     disabled: set[str] = field(default_factory=set)
     specs: GpuSpecs = field(default_factory=GpuSpecs)
 
@@ -196,6 +200,9 @@ class Rulebook:
                     name, limit.value, limit.unit or below.unit, limit.why or below.why, limit.origin, limit.spot
                 )
         return merged
+
+    def matches(self, label: str, name: str) -> bool:
+        return any(re.search(pattern, name) for pattern in self.patterns[label])
 
     def scopes_of(self, names: Iterable[str]) -> set[str]:
         return {self.facts[name].scope if name in self.facts else "device" for name in names}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from frx.device.nvcc import compile_with_nvcc
@@ -41,6 +41,7 @@ class Compiled:
     compiler: str
     for_target: bool = True  # false if the compiler no longer knows the GPU, and another stood in
     notes: tuple[Note, ...] = ()
+    given_up: str = ""  # why an instance of a template was left out
 
 
 def compile_source(
@@ -48,12 +49,17 @@ def compile_source(
 ) -> Compiled | None:
     """`instances` are the templates that the host code or the user names. None if there is no compiler."""
     nvrtc, nvcc = load_nvrtc(), find_toolkit_program("nvcc")
-    compiled, failure = None, ""
+    compiled, failure, dropped = None, "", ""
     named = {instance.partition("<")[0] for instance in instances}
     unnamed = [kernel for kernel in kernels if kernel.is_template and kernel.qualified not in named]
     if nvrtc:
         output, dropped = _with_nvrtc(nvrtc, unit, instances, [k.guess for k in unnamed if k.guess], target, options)
-        compiled = Compiled(output, f"NVRTC {nvrtc.version[0]}.{nvrtc.version[1]}", target in nvrtc.targets)
+        compiled = Compiled(
+            output,
+            f"NVRTC {nvrtc.version[0]}.{nvrtc.version[1]}",
+            target in nvrtc.targets,
+            given_up=_worded(unit, dropped, True) if dropped else "",
+        )
         failure = "" if output.ptx else output.log
         # Only a host compiler sees the instances that templated host code, or deduction, calls for.
         if output.ptx and not (nvcc and (dropped or (unnamed and "<<<" in unit.main.text))):
@@ -66,7 +72,7 @@ def compile_source(
         entries = (output.ptx or "").count(".entry")
         if output.ptx and (failure or not compiled or entries >= (compiled.output.ptx or "").count(".entry")):
             return Compiled(output, "nvcc", known)
-        if compiled and not failure:
+        if compiled and not failure and not (dropped and _ERROR.search(output.log)):
             return _with_guesses(compiled, [k.guess for k in unnamed if k.guess in compiled.output.lowered])
         failure = output.log if _ERROR.search(output.log) or not failure else failure
     if failure:
@@ -76,9 +82,7 @@ def compile_source(
 
 def _with_guesses(compiled: Compiled, guesses: Sequence[str | None]) -> Compiled:
     message = f"Nothing in the source names an instance of a template, so {', '.join(map(str, guesses))} is assumed."
-    return Compiled(
-        compiled.output, compiled.compiler, compiled.for_target, (Note("assumed_template", message),) if guesses else ()
-    )
+    return replace(compiled, notes=(Note("assumed_template", message),) if guesses else ())
 
 
 def _with_nvrtc(
@@ -88,8 +92,8 @@ def _with_nvrtc(
     guesses: Sequence[str],
     target: int,
     options: CompileOptions,
-) -> tuple[Output, bool]:
-    """Also whether an instance had to be given up."""
+) -> tuple[Output, str]:
+    """Also the log that made it give up an instance, if one did."""
     usable = target if target in nvrtc.targets else min(nvrtc.targets, key=lambda other: abs(other - target))
     words = [
         f"-arch=sm_{usable}",
@@ -99,7 +103,7 @@ def _with_nvrtc(
         f"--pre-include={_PRELUDE_NAME}",
         "-w",
     ]
-    names, first_log, dropped = list(dict.fromkeys([*instances, *guesses])), "", False
+    names, first_log, dropped = list(dict.fromkeys([*instances, *guesses])), "", ""
     for _ in range(_RETRIES):
         texts = unit.texts()
         main = texts.pop(unit.main.name)
@@ -111,12 +115,13 @@ def _with_nvrtc(
             return output, dropped
         first_log = first_log or output.log
         errors = [(found[1], int(found[2])) for found in _ERROR.finditer(output.log)]
-        bad_names = {name for name in names if re.search(rf"pragma nv_mangled_name {re.escape(name)}", output.log)}
+        in_names = "".join(re.findall(r"(?m)^__nv_name_map\(\d+\): error.*\n.*", output.log))
+        bad_names = {name for name in names if name in in_names}
         blanked = [unit.drop_host_declaration(file, line) for file, line in dict.fromkeys(errors)]
         if not any(blanked):
             if not bad_names and not set(guesses) & {*names}:
                 return Output(output.log if output.log == first_log else f"{output.log}\n{first_log}"), dropped
-            dropped |= bool(bad_names)
+            dropped = output.log
             names = [name for name in names if name not in (bad_names or guesses)]
     return Output(first_log), dropped
 

@@ -138,14 +138,16 @@ def resolve_launch(
     block = block or _assumed_block(used, tiles)
     axes = [at for at, axis in enumerate("xyz") if f"%ctaid.{axis}" in used]
     sizes = [int(value) for value in scalars.values() if value >= 32]
+    # Three or four sizes multiply into an index, which must fit 32 bits.
+    usual = _EXTENT if len(axes) < 3 and len(integers) < 4 else 256 if len(integers) < 4 else 128
     if grid:
         extent = min(max(grid[at] * block[at] for at in axes or [0]), 2**31 - 1)
     else:
-        extent = (max if len(axes) < 2 else min)(sizes, default=_EXTENT)
+        extent = (max if len(axes) < 2 else min)(sizes, default=usual)
         x, y, z = (min(-(-extent // block[at]), _MOST_BLOCKS[at]) if at in axes else 1 for at in range(3))
         grid = (x, y, z)
     if len(integers) - len(scalars) > 1 or not axes:  # several sizes multiply, and one block says nothing of its loop
-        extent = min(extent, _EXTENT) if axes else _EXTENT
+        extent = min(extent, usual) if axes else usual
     for name in integers:
         scalars.setdefault(name, next((value for pattern, value in _SMALL_BY_NAME if pattern.search(name)), extent))
     return ResolvedLaunch(grid, block, shared, {name: scalars[name] for name in integers}, origins)

@@ -107,6 +107,7 @@ def observe(
     kernel.values = {
         "ptx.block": None if launch.origins["block"] == ASSUMED else threads,
         "ptx.grid": None if launch.origins["grid"] == ASSUMED else math.prod(launch.grid),
+        "ptx.launch_known": all(origin != ASSUMED for name, origin in launch.origins.items() if name != "grid"),
         "ptx.load_span": walked.load_span,
         "ptx.block_reloads": walked.block_reloads,
         "ptx.cut_short": walked.cut_short,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -71,11 +72,19 @@ class StaticReader:
         left = [pair for pair in found if pair[1].name not in done and (pair[1].is_template or not compiled)]
         self.kernels += [self._start(*pair) for pair in left]
         if left and compiled:
-            message = (
-                f"No instance of the template {', '.join(kernel.name for _, kernel in left[:3])} is named, so only its "
-                f"text is judged. Name one in {LAUNCH_FILE}, as in kernel: {left[0][1].name}<...>."
-            )
-            self.notes.append(Note("template_not_compiled", message))
+            names = ", ".join(kernel.name for _, kernel in left[:3])
+            message = f"The template {names} has no instance that compiles, so only its text is judged. "
+            message += f"Name one in {LAUNCH_FILE}, as in kernel: {left[0][1].name}<...>."
+            message += f" With the instance that was tried, {compiled.given_up}" if compiled.given_up else ""
+            if self.options.need_compiler or (compiled.given_up and "is undefined" in compiled.given_up and launches):
+                raise FrxError(message)
+            self.notes.append(Note("template_not_compiled", " ".join(message.split())))
+        for launch in launches:
+            if launch.spec.block and math.prod(launch.spec.block) > 1024:
+                message = (
+                    f"{launch.function} cannot be launched as on {launch.spec.origin}: a block may have 1024 threads."
+                )
+                self.notes.append(Note("impossible_launch", message))
 
     def _add_compiled(
         self,

@@ -11,6 +11,7 @@ PARENT: dict[str, str | None] = {
     "launch": "kernel",
     "line": "launch",
     "site": "kernel",
+    "timeline": "device",
     "step": "run",
 }
 
@@ -35,3 +36,8 @@ def finest(scopes: Iterable[str]) -> str | None:
     """The scope that all of `scopes` contain or equal, or None if they lie on different branches."""
     wanted = set(scopes) or {"run"}
     return next((scope for scope in wanted if wanted <= set(lineage(scope))), None)
+
+
+def is_about_the_run(layer: str, scope: str | None) -> bool:
+    """Whether a detector judges the run as a whole. All others judge kernels."""
+    return scope in ("timeline", "step") or (layer in ("trace", "telemetry") and scope in ("run", "device"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -73,6 +73,17 @@ class FactTable:
                 index = None if column.origin_index is None else np.pad(column.origin_index, (0, len(entities)))
                 values = np.concatenate([column.values, blank(len(entities), column.unit)])
                 self.columns[name] = replace(column, values=values, origin_index=index)
+
+    def set_rows(
+        self, rows: Sequence[Mapping[str, Value]], kinds: Mapping[str, tuple[str, str]], layer: str, first: int = 0
+    ) -> None:
+        """Fill rows from `first` on. `kinds` has each fact's scope and unit."""
+        for name in dict.fromkeys(name for row in rows for name in row):
+            scope, unit = kinds[name]
+            column = self.columns.setdefault(name, Column(scope, blank(self.size(scope), unit), unit, layer, (layer,)))
+            column.values[first : first + len(rows)] = np.array(
+                [row.get(name) for row in rows], dtype=column.values.dtype
+            )
 
     def size(self, scope: str) -> int:
         return len(self.entities.get(scope, ()))

@@ -180,7 +180,7 @@ limits:
     why: L1 serves the few reloads of a small stencil as fast as shared memory would.
   bytes_per_fma:
     value: 2
-    unit: number
+    unit: bytes
     why: L1 delivers one byte for each multiply-add that the SM could do, so at two it is clearly the limit.
   idle_barriers:
     value: 0.2

@@ -9,7 +9,11 @@ facts:
     derive: >-
       matches(kernel.name, "distribution_elementwise_grid_stride_kernel|FillFunctor|elementwise_kernel_with_index")
 
-  run.longest_launch: {title: Longest launch, unit: s, scope: run, derive: highest(launch.duration)}
+  run.longest_launch:
+    title: Longest profiled launch
+    unit: s
+    scope: run
+    derive: highest(unknown if known(kernel.traced_only) else launch.duration)
 
   launch.duration:
     title: Duration

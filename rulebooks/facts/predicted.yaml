@@ -90,9 +90,9 @@ facts:
     derive: 1 - ptx.block / (32 * ceil(ptx.block / 32))
   ptx.bytes_per_fma:
     title: Global bytes loaded per FMA
-    unit: number
+    unit: bytes
     scope: kernel
-    derive: total(site.load_bytes) / total(32 * site.arithmetic)
+    derive: total(site.load_bytes) / total(first(site.lanes, 32) * site.arithmetic)
   # The extent is at least what is loaded, so this is a lower bound. A broadcast to a warp is one load.
   ptx.reloads:
     title: Times that each value is loaded
@@ -101,6 +101,17 @@ facts:
     derive:
       - max_known(ptx.block_reloads, total(site.warp_load_bytes) / ptx.load_span)
       - 1 if ptx.walked and total(site.load_bytes) == 0 else unknown
+  ptx.mostly_loads:
+    title: Loads far outweigh stores
+    unit: bool
+    scope: kernel
+    derive: total(site.load_bytes) >= 4 * total(site.store_bytes)
+  ptx.launch_known: {title: Neither the block nor a scalar is assumed, unit: bool, scope: kernel}
+  ptx.split_barriers:
+    title: Some live threads go round a barrier
+    unit: bool
+    scope: kernel
+    derive: total(site.split_barriers) > 0 or (false if ptx.launch_known and total(site.unclear_barriers) == 0 else unknown)
   ptx.idle_barriers:
     title: Barriers that order nothing
     unit: ratio

@@ -31,6 +31,8 @@ facts:
   site.atomic_addresses: {title: Addresses of those atomics, unit: count, scope: site}
   site.barriers: {title: Barriers, unit: count, scope: site}
   site.idle_barriers: {title: Barriers that order nothing, unit: count, scope: site}
+  site.split_barriers: {title: Barriers that live threads of the block miss, unit: count, scope: site}
+  site.unclear_barriers: {title: "Barriers after an early exit, or a branch on data", unit: count, scope: site}
   site.local_loads: {title: Local loads, unit: count, scope: site}
   site.local_stores: {title: Local stores, unit: count, scope: site}
   site.source_divergent_barriers: {title: Barriers under a thread-dependent branch, unit: count, scope: site}

@@ -19,7 +19,7 @@ UNUSABLE = {
     "no permission": (NO_PERMISSION, ["ERR_NVGPUCTRPERM", "permission", "sudo", "SYS_ADMIN", "WSL2"]),
     "no kernels": ("==WARNING== No kernels were profiled.\n", ["No kernels were profiled", "filters"]),
     "application error": ("==ERROR== The application returned an error code (11).\n", ["error code (11)", "container"]),
-    "unrelated": ("name,age\nAda,36\nAlan,41\n", ["holds no table"]),
+    "unrelated": ("name,age\nAda,36\nAlan,41\n", ["no table of"]),
     "random bytes": (random.Random(0).randbytes(5000), ["binary"]),
     "a pdf": (b"%PDF-1.4\n", ["it is a PDF"]),
 }

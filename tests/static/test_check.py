@@ -94,3 +94,18 @@ def test_with_ncu_builds_and_profiles_both_programs(run, write, replaying_ncu, m
     assert (result["verdict"], result["kernels"][0]["remaining"]) == ("same", ["uncoalesced_access"])
     assert json.loads(recorded.read_text())[-1].endswith("program")
     run("compare", write(BAD, "a.cu"), program, "--with-ncu", "--gpu-model", "A100").refused("no main()")
+
+
+def test_a_known_fault_that_gets_worse_fails(run, write):
+    old = write(run("analyze", write(BAD.replace("* 8", "* 2"), "k.cu"), "--json").out, "old.json")
+    assert "went from 0.5 to 0.875" in run("check", write(BAD, "k.cu"), "--baseline", old).out
+
+
+def test_a_gather_in_place_of_a_stride_meets_no_target(run, write):
+    gather = GOOD.replace("data[threadIdx.x]", "data[(int)data[threadIdx.x]]")
+    (pair,) = run("compare", write(BAD, "a.cu"), write(gather, "b.cu"), "--json").json["kernels"]
+    assert (pair["unverified"], pair["improved"], {target["met"] for target in pair["targets"]}) == (
+        ["uncoalesced_access"],
+        [],
+        {None},
+    )

@@ -177,3 +177,17 @@ def test_a_file_without_a_kernel_or_a_bad_launch_file_is_refused(run, write):
     run("analyze", write(STRIDED, "k.cu"), "--launch", write("blok: 32", "l.yaml")).refused(
         'l.yaml:1:1: unknown key "blok"'
     )
+
+
+def test_an_error_inside_a_template_is_not_hidden(run, write):
+    code = "template <class T> __global__ void k(T *p) {\n    p[threadIdx.x] = missing;\n}\n"
+    run("check", write(code + "int main() { k<float><<<1, 32>>>(0); }", "k.cu")).refused('k.cu:2: identifier "missing"')
+    run("check", write(code, "k.cu"), "--with-ptx").refused('k.cu:2: identifier "missing"')
+
+
+def test_a_launch_through_a_macro_is_read_and_an_impossible_one_is_said(write):
+    host = (
+        "#define UP(a, b) (((a) + (b) - 1) / (b))\nconst int N = 1000;\nint main() { scale<<<UP(N, 64), 64>>>(0, 1); }"
+    )
+    assert "grid 16 (line 6)" in frx.analyze(write(STRIDED + host, "k.cu")).kernels[0].launch
+    assert "impossible_launch" in note_ids(frx.analyze(write(STRIDED + host.replace(", 64>", ", 2048>"), "k.cu")))

@@ -233,3 +233,27 @@ __global__ void tensor_tile(const __half *a, const __half *b, float *c, int n) {
     }
     store_matrix_sync(c + GID / 32 * 256, sum, 16, mem_row_major);
 }
+// 256: divergent_barrier
+__global__ void barrier_by_another_name(const float *in, float *out) {
+    __shared__ float slot[256];
+    slot[threadIdx.x] = in[GID];
+    if (threadIdx.x < 96) __barrier_sync(0);
+    out[GID] = slot[255 - threadIdx.x];
+}
+// 256:
+__global__ void barrier_in_even_loop(const float *in, float *out) {
+    __shared__ float slot[256];
+    for (int i = threadIdx.x; i < 4096; i += 256) {
+        slot[threadIdx.x] = in[blockIdx.x * 4096 + i];
+        __syncthreads();
+        out[blockIdx.x * 4096 + i] = slot[255 - threadIdx.x];
+        __syncthreads();
+    }
+}
+// 32,4,2:
+__global__ void volume(const float *in, float *out, int nx, int ny, int nz) {
+    int y = blockIdx.y * blockDim.y + threadIdx.y, z = blockIdx.z * blockDim.z + threadIdx.z;
+    if (GID < nx && y < ny && z < nz) out[(z * ny + y) * nx + GID] = fmaxf(-INFINITY, 2 * in[(z * ny + y) * nx + GID]);
+}
+// 256:
+__global__ void row_everywhere(const float *row, float *out) { out[GID] = 2 * row[threadIdx.x]; }

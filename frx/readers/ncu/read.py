@@ -91,7 +91,7 @@ def _nothing_found(stream: Stream, sheet: Sheet, had_header: bool) -> FrxError:
         return FrxError(f"{stream.name} has ncu's header but no kernels; check the kernel and launch filters")
     if re.search(rb"^Address +Source", stream.head, re.MULTILINE):
         return FrxError(f"{stream.name} is ncu's source page as text, whose columns are cut; export it with --csv")
-    kind = "is binary data, not" if stream.looks_binary else "holds no table of"
+    kind = "is binary data, not" if stream.looks_binary else "holds no trace, no CUDA source and no table of"
     return FrxError(
         f"{stream.name} {kind} Nsight Compute output. `frx ncu-command -- PROGRAM` prints a command that writes it"
     )

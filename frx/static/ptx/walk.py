@@ -88,6 +88,7 @@ class _Walker:
         self._memory = Memory(self._machine, self._tally, self._barriers, any(map(_TRIG_REDUCTION.search, used)))
         self._prepared = {flow.function: _prepare(flow)}
         self._gaps: dict[Instruction, Array] = {}
+        self._gone = ~self._machine.everyone.active
         self._evaluated = 0
         self._cut_short = self._guessed_loops = False
 
@@ -164,6 +165,7 @@ class _Walker:
                 self._call(frame, one, lanes, weights)
             elif is_block_barrier(one) and self._barriers:
                 self._barriers.arrive(one.place)
+                self._attendance(one, lanes)
             elif one.addresses and one.space != "param" and one not in merged:
                 merged.update(self._access(one, prepared.runs.get(one), state, weights))
             if one in prepared.flow.tests:
@@ -178,6 +180,17 @@ class _Walker:
             if one.writes:
                 self._machine.execute(one, registers, frame.parameters)
         self._branch(frame, prepared.flow.blocks[node], state)
+
+    def _attendance(self, barrier: Instruction, lanes: Lanes) -> None:
+        """The hardware does not wait for threads that have exited, but it does for those that only went another way."""
+        by_block = (-1, self._machine.block_lanes)
+        absent = (self._machine.everyone.active & ~lanes.active).reshape(by_block) & lanes.active.reshape(by_block).any(
+            axis=1, keepdims=True
+        )
+        if len(barrier.operands) == 1 and lanes.certain and (absent & ~self._gone.reshape(by_block)).any():
+            self._tally[barrier.place]["split_barriers"] += 1
+        elif absent.any() or not lanes.certain:
+            self._tally[barrier.place]["unclear_barriers"] += 1
 
     def _access(
         self, one: Instruction, run: list[Instruction] | None, state: State, weights: Array
@@ -217,6 +230,9 @@ class _Walker:
         self._send(frame, following, state.lanes.part(1 - share), state.registers)
 
     def _send(self, frame: _Frame, node: int, lanes: Lanes | None, registers: Registers) -> None:
+        ends = node == EXIT or frame.prepared.flow.blocks[node].instructions[0].op == "ret"
+        if lanes and ends and not frame.depth:
+            self._gone = self._gone | lanes.active
         if lanes and node != EXIT:
             live = frame.prepared.flow.live[node]
             state = State(lanes, {name: value for name, value in registers.items() if name in live})

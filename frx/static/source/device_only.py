@@ -30,8 +30,9 @@ typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef 
 typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;
 typedef unsigned long long uint64_t; typedef unsigned long long uintptr_t;
 typedef unsigned uint; typedef unsigned short ushort; typedef unsigned long ulong;
-#define INFINITY __builtin_huge_valf()
-#define NAN __builtin_nanf("")
+#define INFINITY ((float)(1e300 * 1e300))
+#define NAN (INFINITY * 0.0f)
+#define HUGE_VALF INFINITY
 #define FLT_MAX 3.40282347e+38f
 #define FLT_MIN 1.17549435e-38f
 #define FLT_EPSILON 1.19209290e-7f

@@ -129,15 +129,20 @@ class Source:
             return int(literal[1] + literal[2], 16 if "x" in text.lower() else 10)
         if node.type in ("identifier", "type_identifier"):
             if text in self.macros:
-                value = next(
-                    descendants(
-                        _parser().parse(f"int a = ({self.macros[text]});".encode()).root_node, "init_declarator"
-                    ),
-                    None,
-                )
-                return self.integer(part(value, "value"), use, depth + 1)
+                return self._integer_in(self.macros[text], use, depth)
             declarator = self.definition(text, use)
             return declarator and self.integer(part(declarator, "value"), declarator, depth + 1)
+        if node.type == "call_expression" and (macro := self._function_macro(text_of(part(node, "function")))):
+            given = dict(
+                zip(
+                    map(text_of, items(part(macro, "parameters"))),
+                    map(text_of, items(part(node, "arguments"))),
+                    strict=False,
+                )
+            )
+            return self._integer_in(
+                re.sub(r"\w+", lambda word: given.get(word[0], word[0]), text_of(part(macro, "value"))), use, depth
+            )
         if node.type == "field_expression" and (axis := text_of(part(node, "field"))) in ("x", "y", "z"):
             shape = self.shape(part(node, "argument"), use, depth + 1)
             return shape["xyz".index(axis)] if shape else None
@@ -152,6 +157,16 @@ class Source:
             ):
                 return _OPERATORS[sign](left, right)
         return None
+
+    def _function_macro(self, name: str) -> Node | None:
+        found = [node for node in descendants(self.root, "preproc_function_def") if text_of(part(node, "name")) == name]
+        return found[0] if len(found) == 1 else None
+
+    def _integer_in(self, text: str, use: Node, depth: int) -> int | None:
+        # `(M) + 1` would parse as a cast.
+        text = re.sub(r"\(\s*([A-Za-z_]\w*)\s*\)(?=\s*[-+*&])", r"\1", text.partition("//")[0])
+        tree = _parser().parse(f"int a = ({text});".encode())
+        return self.integer(part(next(descendants(tree.root_node, "init_declarator"), None), "value"), use, depth + 1)
 
     def shape(self, node: Node | None, use: Node, depth: int = 0) -> Shape | None:
         """The value of a constant dim3, or of a number that stands for one."""

@@ -2,6 +2,11 @@ version: 1
 id: divergent_barrier
 title: A barrier lies under a branch that depends on the thread
 detect:
+  ptx:
+    when: ptx.split_barriers
+    waste: 1
+    message: Some threads of a block go round this barrier and carry on.
+    lines: {when: site.split_barriers > 0}
   source:
     when: source.divergent_barriers > 0
     waste: 1
@@ -20,3 +25,4 @@ tests:
   - {name: under a bounds check, given: {source.divergent_barriers: 1}, expect: {status: possible}}
   - {name: under a condition on the block, given: {source.divergent_barriers: 0}, expect: {status: quiet}}
   - {name: no source, given: {}, expect: {status: unknown}}
+  - {name: the walk sees every thread arrive, given: {source.divergent_barriers: 1, ptx.split_barriers: false}, expect: {status: refuted}}

@@ -27,6 +27,7 @@ actions:
   - {do: "Divide once outside the loop, and multiply by the reciprocal (x * 0.5 for x / 2).", effort: low, risk: numerics}
   - {do: "Use rsqrtf, __fdividef and __expf, or --use_fast_math, where a few ulps do not matter.", effort: low, risk: numerics}
   - {do: "Replace pow() with a small integer exponent by multiplications.", effort: low, risk: numerics}
+  - {do: "For an integer / or %, use a constant or a power of two, or step the index instead.", effort: low, risk: safe}
 validate:
   - {fact: mix.slow_math, below: limit.slow_math_share}
   - {fact: ptx.division_load, below: limit.slow_math_share}

@@ -12,6 +12,12 @@ detect:
     message: >-
       {% if tensor.used %}The kernel uses tensor cores, but keeps them only {{ pipe.tensor | percent(1) }} busy.
       {% else %}The work is multiply-adds on reused operands, and all of it runs on the FP32 pipe.{% endif %}
+  trace:
+    when: timeline.fp32_products > limit.fp32_products and first(gpu.tensor_cores, gpu.cc >= 7)
+    evidence: [timeline.fp32_products]
+    message: >-
+      By their names, FP32 products and convolutions without tensor cores take {{ timeline.fp32_products | percent }}
+      of the time.
 why: >-
   Tensor cores multiply small matrices several times faster than the FP32 pipe, but only on TF32, FP16, BF16 or narrower
   inputs, and only while operands arrive fast enough.
@@ -28,6 +34,7 @@ actions:
     risk: safe
 validate:
   - {fact: pipe.tensor, above: limit.tensor_busy}
+  - {fact: timeline.fp32_products, below: limit.fp32_products}
 explain: stalls
 tests:
   - name: an FP32 product
@@ -40,3 +47,4 @@ tests:
   - {name: a product at the FP32 limit, given: {matmul.shaped: true, pipe.tensor: 0, pipe.fma: 0.92}, expect: {status: quiet}}
   - {name: a busy tensor pipe, given: {pipe.tensor: 0.7}, expect: {status: quiet}}
   - {name: the kind of work is not known, given: {pipe.tensor: 0}, expect: {status: unknown}}
+  - {name: a run of SGEMMs, gpu: V100, given: {timeline.fp32_products: 0.6}, expect: {status: measured}}

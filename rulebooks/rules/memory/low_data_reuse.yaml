@@ -17,7 +17,9 @@ detect:
       Loads and stores keep the caches busy, while neither DRAM nor the arithmetic pipes are at their limit.
     lines: {when: 'line.samples > 0 and matches(line.opcode, "^(LDG|LDS|LD)$")', weight: line.samples}
   ptx:
-    when: ptx.reloads >= limit.reloads and first(ptx.bytes_per_fma >= limit.bytes_per_fma, true) and not ptx.uses_tensor
+    when: >-
+      ptx.reloads >= limit.reloads and first(ptx.bytes_per_fma >= limit.bytes_per_fma, true)
+      and ptx.mostly_loads and not ptx.uses_tensor
     waste: (1 - 1 / ptx.reloads) / 2  # reloads hit in cache, so they cost less than sectors that are wasted
     evidence: [ptx.reloads, ptx.block_reloads, ptx.bytes_per_fma]
     message: >-
@@ -68,6 +70,9 @@ tests:
   - {name: a stream at the DRAM limit, given: {l1.util: 0.75, pipe.lsu: 0.5, dram.util: 0.9}, expect: {status: quiet}}
   - {name: idle caches, given: {l1.util: 0.2, l2.util: 0.2}, expect: {status: quiet}}
   - {name: L1 is busy for an unknown reason, given: {l1.util: 0.97, sm.util: 0.17}, expect: {status: unknown}}
-  - {name: a naive product, given: {ptx.reloads: 500, ptx.bytes_per_fma: 8, ptx.uses_tensor: false}, expect: {status: likely}}
+  - name: a naive product
+    given: {ptx.reloads: 500, ptx.bytes_per_fma: 8, ptx.mostly_loads: true, ptx.uses_tensor: false}
+    expect: {status: likely}
+  - {name: a row copied everywhere, given: {ptx.reloads: 500, ptx.mostly_loads: false}, expect: {status: quiet}}
   - {name: a tiled product, given: {ptx.reloads: 60, ptx.bytes_per_fma: 0.5}, expect: {status: quiet}}
   - {name: a stream, given: {ptx.reloads: 1, ptx.bytes_per_fma: 8}, expect: {status: quiet}}

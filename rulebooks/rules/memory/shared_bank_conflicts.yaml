@@ -13,7 +13,7 @@ detect:
     when: ptx.smem_waste > limit.bank_waste or (unknown if ptx.smem_undecided else false)
     waste: ptx.smem_waste
     evidence: [ptx.smem_waste, ptx.conflict_ways]
-    message: "Up to {{ ptx.conflict_ways | round }} threads of a warp reach different words of one bank."
+    message: "On the worst line, a shared access takes {{ ptx.conflict_ways | round(1) }} passes where one would do."
     lines: {when: site.conflict_ways > 1.25, weight: site.wavefronts - site.wavefronts_ideal, show: [site.conflict_ways]}
   source:
     when: source.column_accesses > 0 or unknown

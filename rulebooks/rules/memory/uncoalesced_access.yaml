@@ -13,7 +13,7 @@ detect:
     when: ptx.stride_waste > limit.sector_waste or (unknown if ptx.gmem_undecided > 0 else false)
     waste: ptx.gmem_waste
     evidence: [ptx.gmem_waste]
-    message: "A warp touches {{ ptx.sectors | round(1) }} sectors where {{ ptx.sectors_ideal | round(1) }} would do."
+    message: "On average a warp touches {{ ptx.sectors | round(1) }} sectors where {{ ptx.sectors_ideal | round(1) }} would do."
     lines:
       when: site.strided_sectors > limit.line_waste * site.sectors
       weight: site.strided_sectors

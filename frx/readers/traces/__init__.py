@@ -1,0 +1,1 @@
+"""Readers of timelines, telemetry and run bundles."""

@@ -1,0 +1,80 @@
+"""A timeline's events as columns. Times are nanoseconds from the trace's own origin."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from frx.table.table import Array, Note
+
+KERNEL, COPY, MEMSET, GRAPH, API, OPERATOR, ANNOTATION, PYTHON, OVERHEAD = range(9)
+NO_LINK = -1
+# `owner` is the device of a GPU event, or the process of a host event; `lane` is its stream or thread.
+_ROW = np.dtype(
+    [
+        ("kind", "i1"),
+        ("name", "i4"),
+        ("owner", "i4"),
+        ("lane", "i4"),
+        ("start", "i8"),
+        ("end", "i8"),
+        ("link", "i8"),
+        ("blocks", "i4"),
+    ]
+)
+Row = tuple[int, int, int, int, int, int, int, int]
+
+
+def launches_of(ops: Array, calls: Array) -> Array:
+    """For each GPU operation, the index of the call that launched it, or -1. One graph launch has many."""
+    if not len(calls):
+        return np.full(len(ops), -1)
+    order = np.argsort(calls["link"], kind="stable")
+    at = order[np.minimum(np.searchsorted(calls["link"][order], ops["link"]), len(order) - 1)]
+    return np.where((calls["link"][at] == ops["link"]) & (ops["link"] != NO_LINK), at, -1)
+
+
+class Numbering(dict[Any, int]):
+    """Gives each key the next number when it is first looked up."""
+
+    def __missing__(self, key: Hashable) -> int:
+        self[key] = len(self)
+        return self[key]
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str | None = None
+    cc: str | None = None
+    sms: int | None = None
+    memory: float | None = None
+
+
+@dataclass
+class Trace:
+    name: str
+    names: Numbering = field(default_factory=Numbering)
+    processes: Numbering = field(default_factory=Numbering)
+    lanes: Numbering = field(default_factory=Numbering)
+    rank: int | None = None
+    devices: dict[int, Device] = field(default_factory=dict)
+    memory_peaks: dict[int, tuple[float, float | None]] = field(default_factory=dict)  # allocated, reserved
+    groups: dict[int, str] = field(default_factory=dict)  # the process group of a collective, by its link
+    notes: list[Note] = field(default_factory=list)
+    _parts: list[Array] = field(default_factory=list)
+
+    def add(self, rows: list[Row]) -> None:
+        self._parts.append(np.array(rows, dtype=_ROW))
+
+    def take(self, *kinds: int) -> Array:
+        """The events of these kinds, by their start."""
+        parts = [part[np.isin(part["kind"], kinds)] for part in self._parts]
+        events = np.concatenate(parts) if parts else np.empty(0, _ROW)
+        del parts
+        return events[np.argsort(events["start"], kind="stable")]
+
+    def note(self, note_id: str, message: str) -> None:
+        self.notes.append(Note(note_id, f"{self.name} {message}"))

@@ -1,0 +1,119 @@
+"""What a report says is missing, and what it says to run next."""
+
+from __future__ import annotations
+
+import shlex
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from frx.engine.judge import Subject
+from frx.report.commands import Commands
+from frx.report.evidence import Evidence
+from frx.report.findings import Describer
+from frx.report.model import Finding, Kernel, RunView, Step
+from frx.rulebook.checks import scope_of
+from frx.table.table import Note
+
+_TOP_KERNELS = 3
+_RECORD = "nsys profile --trace cuda,nvtx --output {} {}"
+
+
+def few(items: Sequence[str], separator: str, most: int) -> str:
+    return separator.join(items[:most]) + (f"{separator}and {len(items) - most} more" if len(items) > most else "")
+
+
+def rule_notes(describer: Describer) -> list[Note]:
+    facts, notes = describer.facts, []
+    for note in facts.book.notes.values():
+        scope = scope_of(facts.book, note.when) or "run"
+        holds = facts.evaluate(note.when, scope) == 1
+        if holds.any():
+            notes.append(Note(note.id, describer.message(note.message, scope, int(holds.argmax()))))
+    return notes
+
+
+def assumptions(evidence: Evidence, kernels: Sequence[Kernel], subjects: Sequence[Subject]) -> list[Note]:
+    labels = defaultdict(list)
+    for kernel, subject in zip(kernels, subjects, strict=True):
+        if (launch := evidence.launches.get(subject.index)) and (assumed := launch.describe(assumed=True)):
+            labels[assumed].append(kernel.label)
+    listed = [f"for {few(names, ', ', 3)}: {assumed}" for assumed, names in labels.items()]
+    message = f"Assumed {few(listed, '; ', 4)}. Give the real values with --block, --grid and --arg, or in launch.yaml."
+    return [Note("assumed_launch", message)] if listed else []
+
+
+def gaps(describer: Describer, kernels: Sequence[Kernel], focus: Kernel | None) -> list[Note]:
+    notes = []
+    if untimed := sum(kernel.duration_s is None for kernel in kernels if kernel.launches):
+        which = "The input has no durations" if untimed == len(kernels) else f"{untimed} kernel(s) have no duration"
+        notes.append(Note("no_duration", f"{which}, so the time at stake is unknown."))
+    if focus and focus.undecided:
+        lacking = dict.fromkeys(name for entry in focus.undecided for name in entry.lacks)
+        message = f"Not decided: {few([entry.rule for entry in focus.undecided], ', ', 5)}."
+        if lacking:
+            titles = [describer.facts.describe(name)[0] for name in lacking]
+            message += f" Not known: {few(titles, '; ', 3)}. NEXT STEPS has the command that collects the rest."
+        notes.append(Note("undecided_rules", message))
+    return notes
+
+
+def kernel_steps(evidence: Evidence, lead: Finding | None, kernel: Kernel, is_setup: bool) -> list[Step]:
+    commands, steps = Commands(evidence.facts.book, evidence.workload), []
+    code = [path for path in evidence.code if path == kernel.file] or evidence.code[:1]
+
+    def collect(output: str) -> str:
+        return commands.collect([] if is_setup else [kernel.name], evidence.facts.gpus[kernel.gpu], output)
+
+    if lead and kernel.launches:
+        purpose = "If you change the kernel" if lead.kind == "limit" else f"After the fix for {lead.rule}"
+        check = ["compare", *evidence.profiles] if len(evidence.profiles) == 1 else ["analyze"]
+        steps.append(
+            Step(
+                f"{purpose}, profile it again and check the targets",
+                (collect("after.csv"), shlex.join(["frx", *check, "after.csv"])),
+            )
+        )
+    elif lead:
+        check = ["frx", "compare", code[0], "fixed" + PurePath(code[0]).suffix, *evidence.flags]
+        steps.append(Step(f"Fix {lead.rule} in a copy, and check the targets without a GPU", (shlex.join(check),)))
+    if kernel.undecided or not kernel.launches:
+        purpose = (
+            "Collect the counters that this input lacks"
+            if kernel.launches
+            else "On a GPU, confirm the prediction and measure it"
+        )
+        step = Step(purpose, (collect("full.csv"), shlex.join(["frx", "analyze", *code, *evidence.runs, "full.csv"])))
+        steps.insert(len(steps) if lead and (lead.confidence == "high" or not kernel.launches) else 0, step)
+    return steps
+
+
+def run_steps(evidence: Evidence, lead: Finding | None, run: RunView, kernels: Sequence[Kernel]) -> list[Step]:
+    facts, steps = evidence.facts, []
+    record = _RECORD.format("timeline", shlex.join(evidence.workload))
+    if lead and lead.kind == "cause" and len(evidence.runs) == 1:
+        purpose = f"After the fix for {lead.rule}, record the run in the same way, as AFTER, and check the targets"
+        steps.append(Step(purpose, (shlex.join(["frx", "compare", evidence.runs[0], "AFTER"]),)))
+    if (
+        "gpu_bound" not in run.ruled_out
+        and run.window_s
+        and "ncu" not in facts.table.layers
+        and facts.gpus[0].is_nvidia
+    ):
+        # Replaying a collective under ncu hangs, since the other ranks do not replay with it.
+        top = [kernel for kernel in kernels if not facts.book.matches("communication", kernel.name)][:_TOP_KERNELS]
+        share = sum(kernel.share or 0 for kernel in top)
+        collect = Commands(facts.book, evidence.workload).collect(
+            [k.name for k in top], facts.gpus[0], "top.csv", 10 * len(top)
+        )
+        then = shlex.join(["frx", "analyze", *evidence.runs, "top.csv"])
+        steps += (
+            [Step(f"Collect counters for the top kernels, which take {share:.0%} of the time", (collect, then))]
+            if top
+            else []
+        )
+    elif not run.window_s and facts.value("timeline.uses_gpu", "timeline", 0) != 0:
+        steps.append(
+            Step("Record a GPU timeline, to see what the GPU waits for", (record, "frx analyze timeline.nsys-rep"))
+        )
+    return steps

@@ -1,0 +1,1 @@
+"""From GPU and host events to facts: steps, idle time by cause, collectives."""

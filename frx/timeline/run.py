@@ -1,0 +1,152 @@
+"""Everything that was recorded of one run: traces, the host's steps and GPU health, from files or a bundle."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from frx.errors import FrxError
+from frx.readers import sniff
+from frx.readers.parts import Part
+from frx.readers.stream import Progress, Stream
+from frx.readers.traces.events import Device
+from frx.readers.traces.step_log import StepLog, json_lines, read_fournex_events, read_fournex_summary
+from frx.readers.traces.telemetry import Telemetry, read_telemetry
+from frx.table.table import Note, Value
+from frx.timeline.health import health_facts
+from frx.timeline.host import Settings
+from frx.timeline.ranks import add_skew
+from frx.timeline.reduce import Workers, read_trace, summarize_parts
+from frx.timeline.steps import summarize_steps
+from frx.timeline.summary import Timeline, summarize
+
+_NOTES_OF_A_KIND = 3
+
+
+@dataclass
+class Run:
+    timelines: list[Timeline]
+    health: dict[str, Value]
+    notes: list[Note]
+    model: Device
+
+
+@dataclass
+class RunReader:
+    settings: Settings
+    _traces: list[Part] = field(default_factory=list)
+    _timelines: list[Timeline] = field(default_factory=list)
+    _logs: list[StepLog] = field(default_factory=list)
+    _summaries: list[Part] = field(default_factory=list)
+    _telemetry: Telemetry = field(default_factory=Telemetry)
+    _notes: list[Note] = field(default_factory=list)
+    _failures: list[str] = field(default_factory=list)
+
+    def take(self, kind: str, stream: Stream, part: Part) -> None:
+        if kind in (sniff.TRACE, sniff.NSYS):
+            if part.member or part.plain_file:
+                self._traces.append(part)
+            else:  # a pipe cannot be opened again
+                self._timelines += summarize(read_trace(stream, part), self.settings)
+        elif kind == sniff.TELEMETRY:
+            log = read_telemetry(stream.lines(), part.name)
+            self._telemetry.samples |= {
+                f"{part.inside or part.path} {gpu}": samples for gpu, samples in log.samples.items()
+            }
+            self._telemetry.models |= log.models
+            self._telemetry.notes += log.notes
+            if not log.samples and not part.inside:
+                self.failed(f"{stream.name} has nvidia-smi's header but no samples")
+        elif kind == sniff.STEP_LOG:
+            records = iter(json_lines(stream.lines(), part.name, self._notes))
+            self._logs += read_fournex_events(records)
+        elif kind == sniff.SUMMARY:
+            self._summaries.append(part)
+
+    def take_metadata(self, stream: Stream) -> None:
+        with contextlib.suppress(ValueError, AttributeError, RecursionError):
+            status = json.loads(stream.head_text(1 << 20)).get("exit_code")
+            if isinstance(status, int) and status:
+                self._notes.append(
+                    Note(
+                        "workload_failed",
+                        f"The workload failed with exit status {status}, so the run may be cut short.",
+                    )
+                )
+
+    def failed(self, reason: str) -> None:
+        self._failures.append(reason)
+
+    def finish(self, jobs: int | None, cluster: str | None, progress: Progress | None) -> Run:
+        for result in summarize_parts(self._traces, self.settings, Workers(jobs, cluster), progress):
+            if isinstance(result, str):
+                self.failed(result)
+            else:
+                self._timelines += result
+        self._add_steps()
+        add_skew(self._timelines)
+        health, notes = health_facts(self._telemetry) if self._telemetry.samples else ({}, [])
+        if not self._timelines and not health:
+            said = [
+                *self._failures[:_NOTES_OF_A_KIND],
+                *(note.message for note in self._notes if note.id == "workload_failed"),
+            ]
+            raise FrxError("\n".join(said) or "the run holds no steps, no trace and no GPU samples")
+        unreadable = [Note("unreadable_file", f"Left out: {reason}") for reason in self._failures]
+        notes = [*self._notes, *unreadable, *(note for one in self._timelines for note in one.notes), *notes]
+        timelines = sorted(self._timelines, key=lambda one: (one.rank or 0, one.device or 0))
+        named = Device(next(iter(self._telemetry.models.values()), None))
+        return Run(
+            timelines,
+            health,
+            _thinned(notes),
+            next((one.model for one in timelines if one.model.name or one.model.cc), named),
+        )
+
+    def _add_steps(self) -> None:
+        """The host's log covers the whole run, where a trace covers a window of it."""
+        for at, log in enumerate(self._logs):
+            if log.samples and not self._telemetry.samples:
+                self._telemetry.samples[f"process {at}"] = log.samples
+        logs = [log for log in self._logs if log.steps]
+        for part in () if logs else self._summaries:
+            try:
+                with part.open() as stream:
+                    logs.append(read_fournex_summary("\n".join(stream.lines()), stream.name))
+                self._notes.append(
+                    Note("from_summary", f"The run has no raw events, so its steps are taken from {part.name}.")
+                )
+            except FrxError as error:
+                self.failed(str(error))
+        logged = [(log, steps) for log in logs if (steps := summarize_steps(log.steps, self.settings))]
+        if logged:
+            self._timelines = [one for one in self._timelines if one.totals]
+        traced = list(self._timelines)
+        for log, steps in logged:
+            own = [one for one in traced if one.rank == log.rank or len(logged) == 1]
+            if not own:
+                own = [Timeline("the run", log.rank)]
+                own[0].values["timeline.uses_gpu"] = float(bool(traced or self._telemetry.samples))
+                self._timelines += own
+            for one in own:
+                one.steps = steps
+        if logged and not traced:
+            self._notes.append(
+                Note(
+                    "gpu_not_recorded",
+                    "The run has no GPU timeline: its times are the host's, and the GPU's idle time was not measured.",
+                )
+            )
+
+
+def _thinned(notes: Sequence[Note]) -> list[Note]:
+    """A thousand ranks may all have the same thing to say."""
+    kept = []
+    for note_id in dict.fromkeys(note.id for note in notes):
+        same = list(dict.fromkeys(note for note in notes if note.id == note_id))
+        if len(same) > _NOTES_OF_A_KIND:
+            same = [Note(note_id, f"{same[0].message.rstrip('.')}. Likewise for {len(same) - 1} more file(s).")]
+        kept += same
+    return kept

@@ -1,0 +1,178 @@
+# A timeline is one GPU of one rank, or a host without GPU records. Its ratios are shares of the time that is judged:
+# the steps after the warm-up, or else all from the first GPU operation on.
+version: 1
+facts:
+  timeline.name: {title: Rank and GPU, unit: text, scope: timeline}
+  timeline.rank: {title: Rank, unit: count, scope: timeline}
+  timeline.uses_gpu: {title: The job uses a GPU, unit: bool, scope: timeline}
+  timeline.window: {title: Time judged, unit: s, scope: timeline}
+  timeline.busy: {title: GPU busy, unit: ratio, scope: timeline}
+  timeline.compute: {title: GPU computing, unit: ratio, scope: timeline}
+  timeline.communication: {title: GPU communicating, unit: ratio, scope: timeline}
+  timeline.copy: {title: GPU copying to or from the host, unit: ratio, scope: timeline}
+  timeline.exposed_communication: {title: Communication with no compute beside it, unit: ratio, scope: timeline}
+  timeline.exposed_copy: {title: Host copies with no kernel beside them, unit: ratio, scope: timeline}
+  timeline.pageable_copy: {title: Copies of pageable memory, unit: ratio, scope: timeline}
+  timeline.elementwise: {title: Elementwise kernels, unit: ratio, scope: timeline}
+  timeline.fp32_products: {title: FP32 products and convolutions, unit: ratio, scope: timeline}
+  timeline.host_work: {title: "Host in operators and calls, not waiting", unit: ratio, scope: timeline}
+  timeline.host_waiting: {title: Host waiting for the GPU, unit: ratio, scope: timeline}
+  timeline.graphed: {title: Kernels launched by a CUDA graph, unit: ratio, scope: timeline}
+  timeline.sm_fill: {title: SMs that the grids can occupy, unit: ratio, scope: timeline}
+  timeline.kernels: {title: Kernels, unit: count, scope: timeline}
+  timeline.median_kernel: {title: Median kernel, unit: s, scope: timeline}
+  timeline.memory_allocated: {title: Peak memory allocated, unit: bytes, scope: timeline}
+  timeline.memory_reserved: {title: Peak memory reserved, unit: bytes, scope: timeline}
+  timeline.memory_total: {title: Memory of the GPU, unit: bytes, scope: timeline}
+  timeline.memory:
+    title: Peak share of GPU memory allocated
+    unit: ratio
+    scope: timeline
+    derive: min(1, timeline.memory_allocated / timeline.memory_total)
+
+  # With timeline.busy, these sum to 1.
+  idle.input: {title: "Idle: loading data", unit: ratio, scope: timeline}
+  idle.sync: {title: "Idle: recovering from a sync", unit: ratio, scope: timeline}
+  idle.launch: {title: "Idle: launching small kernels", unit: ratio, scope: timeline}
+  idle.host: {title: "Idle: other host work", unit: ratio, scope: timeline}
+  idle.copy: {title: "Idle: staging a copy", unit: ratio, scope: timeline}
+  idle.allocation: {title: "Idle: allocating", unit: ratio, scope: timeline}
+  idle.compile: {title: "Idle: compiling", unit: ratio, scope: timeline}
+  idle.startup: {title: "Idle: starting up", unit: ratio, scope: timeline}
+  idle.checkpoint: {title: "Idle: saving a checkpoint", unit: ratio, scope: timeline}
+  idle.communication: {title: "Idle: communicating on the host", unit: ratio, scope: timeline}
+  idle.unexplained: {title: "Idle: with work queued, or not recorded", unit: ratio, scope: timeline}
+  culprit.input: {title: What ran while loading data, unit: text, scope: timeline}
+  culprit.sync: {title: What ran while recovering from a sync, unit: text, scope: timeline}
+  culprit.launch: {title: What ran while launching small kernels, unit: text, scope: timeline}
+  culprit.host: {title: What ran while on other host work, unit: text, scope: timeline}
+  culprit.copy: {title: What ran while staging a copy, unit: text, scope: timeline}
+  culprit.allocation: {title: What ran while allocating, unit: text, scope: timeline}
+  culprit.compile: {title: What ran while compiling, unit: text, scope: timeline}
+  culprit.startup: {title: What ran while starting up, unit: text, scope: timeline}
+  culprit.checkpoint: {title: What ran while saving a checkpoint, unit: text, scope: timeline}
+  culprit.communication: {title: What ran while communicating on the host, unit: text, scope: timeline}
+  idle.largest:
+    title: Largest cause of idle time
+    unit: ratio
+    scope: timeline
+    derive: >-
+      max_known(idle.input, idle.sync, idle.launch, idle.host, idle.copy, idle.allocation, idle.compile, idle.startup,
+      idle.checkpoint, idle.communication)
+
+  # The host's clock over the steps. A phase that was not marked is unknown.
+  host.input: {title: "Step time: waiting for data", unit: ratio, scope: timeline}
+  host.checkpoint: {title: "Step time: saving checkpoints", unit: ratio, scope: timeline}
+  host.compile: {title: "Step time: compiling", unit: ratio, scope: timeline}
+  host.sync: {title: "Step time: waiting in a sync", unit: ratio, scope: timeline}
+  host.copy: {title: "Step time: copying", unit: ratio, scope: timeline}
+  host.forward: {title: "Step time: forward", unit: ratio, scope: timeline}
+  host.backward: {title: "Step time: backward", unit: ratio, scope: timeline}
+  host.optimizer: {title: "Step time: optimizer", unit: ratio, scope: timeline}
+  steps.count: {title: Steps, unit: count, scope: timeline}
+  steps.warm_up: {title: Warm-up steps set apart, unit: count, scope: timeline}
+  steps.warm_up_time: {title: Time of the warm-up steps, unit: s, scope: timeline}
+  steps.mean: {title: Step time, unit: s, scope: timeline}
+  steps.spread: {title: Deviation of the step time over its mean, unit: number, scope: timeline}
+  steps.shape_changes: {title: Steps with another batch shape, unit: ratio, scope: timeline}
+  step.duration: {title: Duration, unit: s, scope: step}
+  step.input: {title: Time waiting for data, unit: s, scope: step}
+  step.checkpoint: {title: Time saving checkpoints, unit: s, scope: step}
+  step.compile: {title: Time compiling, unit: s, scope: step}
+  step.sync: {title: Time waiting in a sync, unit: s, scope: step}
+  step.copy: {title: Time copying, unit: s, scope: step}
+  step.forward: {title: Time forward, unit: s, scope: step}
+  step.backward: {title: Time backward, unit: s, scope: step}
+  step.optimizer: {title: Time optimizer, unit: s, scope: step}
+
+  # What the host's clock alone can tell: a wait is a loss unless a busy GPU works through it.
+  lost.input:
+    title: Time lost to data
+    unit: ratio
+    scope: timeline
+    derive:
+      - idle.input
+      - host.input if not timeline.uses_gpu else min(host.input, 1 - health.util)
+  lost.checkpoint:
+    title: Time lost to checkpoints
+    unit: ratio
+    scope: timeline
+    derive:
+      - idle.checkpoint
+      - host.checkpoint if not timeline.uses_gpu else min(host.checkpoint, 1 - health.util)
+  lost.compile:
+    title: Time lost to compiling
+    unit: ratio
+    scope: timeline
+    derive:
+      - idle.compile
+      - host.compile if not timeline.uses_gpu else min(host.compile, 1 - health.util)
+
+  rank.collectives: {title: Collectives matched across ranks, unit: count, scope: timeline}
+  rank.lateness: {title: Time by which it arrives after the usual rank, unit: ratio, scope: timeline}
+  rank.holds_up: {title: Time for which all others wait for it alone, unit: ratio, scope: timeline}
+  rank.last_share: {title: Share of the skew in which it arrives last, unit: ratio, scope: timeline}
+  rank.waiting: {title: Time spent waiting for later ranks, unit: ratio, scope: timeline}
+  rank.mean_skew: {title: Mean arrival skew of a collective, unit: s, scope: timeline}
+  rank.worst_skew: {title: Worst arrival skew of a collective, unit: s, scope: timeline}
+  rank.straggles:
+    title: It holds the other ranks up
+    unit: bool
+    scope: timeline
+    derive: rank.lateness > limit.run_loss and rank.last_share > limit.straggler_share
+  run.has_straggler:
+    title: Some rank holds the others up
+    unit: bool
+    scope: run
+    derive: count(rank.straggles) > 0
+  timeline.own_communication:
+    title: "Exposed communication, less the wait for a straggler"
+    unit: ratio
+    scope: timeline
+    derive: >-
+      max(0, timeline.exposed_communication + idle.communication - (rank.waiting if first(run.has_straggler, false)
+      else 0))
+
+  # A run cannot get shorter than the GPU work or the host work that a fix leaves.
+  headroom.after_feeding:
+    title: Time left to win by keeping the GPU fed
+    unit: ratio
+    scope: timeline
+    derive: max(0, 1 - max_known(timeline.busy / limit.gpu_attainable, timeline.host_work, 0))
+  headroom.after_less_host_work:
+    title: Time left to win by doing less on the host
+    unit: ratio
+    scope: timeline
+    derive: max(0, 1 - timeline.busy / limit.gpu_attainable)
+  headroom.after_overlap:
+    title: Time left to win by hiding transfers
+    unit: ratio
+    scope: timeline
+    derive: max(0, 1 - max(timeline.compute / limit.gpu_attainable, timeline.host_work - idle.copy))
+
+  kernel.run_share: {title: Share of the time judged, unit: ratio, scope: kernel}
+  kernel.operator: {title: Operator that launched it, unit: text, scope: kernel}
+  kernel.annotation: {title: Annotation that it was launched in, unit: text, scope: kernel}
+  kernel.traced_only: {title: Is known from a trace alone, unit: bool, scope: kernel}
+
+  health.samples: {title: GPU samples, unit: count, scope: run}
+  health.util: {title: Samples in which some kernel ran, unit: ratio, scope: run}
+  health.memory: {title: Peak share of GPU memory in use, unit: ratio, scope: run}
+  health.clock: {title: "SM clock under load, over its maximum", unit: ratio, scope: run}
+  health.temperature: {title: Peak temperature in degrees C, unit: number, scope: run}
+  health.power: {title: Mean power in W, unit: number, scope: run}
+  health.slowed: {title: Samples with a thermal or hardware slowdown, unit: ratio, scope: run}
+  health.power_capped: {title: Samples at the power cap, unit: ratio, scope: run}
+breakdowns:
+  idle:
+    - idle.input
+    - idle.sync
+    - idle.launch
+    - idle.host
+    - idle.copy
+    - idle.allocation
+    - idle.compile
+    - idle.startup
+    - idle.checkpoint
+    - idle.communication
+    - idle.unexplained

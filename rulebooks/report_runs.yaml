@@ -1,0 +1,46 @@
+# What the report shows of a timeline. Values are means over the GPUs.
+version: 1
+panel:
+  - {fact: timeline.compute, warn: timeline.compute < limit.gpu_busy, better: higher}
+  - {fact: timeline.exposed_copy, bad: timeline.exposed_copy > limit.run_loss, show: timeline.exposed_copy > 0.005, better: lower}
+  - fact: timeline.exposed_communication
+    bad: timeline.exposed_communication > limit.run_loss
+    show: timeline.communication > 0
+    better: lower
+  - {fact: idle.input, bad: idle.input > limit.run_loss, show: idle.input > 0.005, better: lower}
+  - {fact: idle.sync, bad: idle.sync > limit.run_loss, show: idle.sync > 0.005, better: lower}
+  - {fact: idle.launch, bad: idle.launch > limit.run_loss, show: idle.launch > 0.005, better: lower}
+  - {fact: idle.host, bad: idle.host > limit.run_loss, show: idle.host > 0.005, better: lower}
+  - {fact: idle.copy, bad: idle.copy > limit.run_loss, show: idle.copy > 0.005, better: lower}
+  - {fact: idle.allocation, bad: idle.allocation > limit.run_loss, show: idle.allocation > 0.005, better: lower}
+  - {fact: idle.compile, bad: idle.compile > limit.run_loss, show: idle.compile > 0.005, better: lower}
+  - {fact: idle.startup, bad: idle.startup > limit.run_loss, show: idle.startup > 0.005, better: lower}
+  - {fact: idle.checkpoint, bad: idle.checkpoint > limit.run_loss, show: idle.checkpoint > 0.005, better: lower}
+  - {fact: idle.communication, bad: idle.communication > limit.run_loss, show: idle.communication > 0.005, better: lower}
+  - {fact: idle.unexplained, warn: idle.unexplained > limit.run_loss, show: idle.unexplained > 0.005}
+  - {fact: host.input, bad: lost.input > limit.run_loss, show: known(host.input) and not known(idle.input), better: lower}
+  - {fact: timeline.median_kernel, show: known(timeline.median_kernel)}
+  - {fact: timeline.memory_allocated, bad: timeline.memory > limit.memory_full, show: known(timeline.memory_allocated)}
+  - {fact: rank.mean_skew, bad: run.has_straggler, show: known(rank.mean_skew), better: lower}
+  - {fact: health.util, bad: health.util < limit.low_utilization, show: known(health.samples), better: higher}
+  - {fact: health.memory, bad: health.memory > limit.memory_full, show: known(health.memory)}
+  - {fact: health.slowed, bad: health.slowed > limit.run_loss, show: known(health.slowed), better: lower}
+  - {fact: health.clock, warn: health.clock < limit.low_clock, show: known(health.clock), better: higher}
+  - {fact: health.temperature, show: known(health.temperature)}
+  - {fact: health.power, show: known(health.power)}
+notes:
+  warm_up:
+    when: steps.warm_up > 0
+    message: >-
+      The first {{ steps.warm_up | int }} step(s), which took {{ steps.warm_up_time | show }}, are set apart as warm-up.
+      --scope run includes them.
+  unexplained_idle:
+    when: idle.unexplained > limit.run_loss
+    message: >-
+      For {{ idle.unexplained | percent }} of the time the GPU shows nothing, though work was queued or the host waited
+      for it. Records were probably lost, as for CUDA graphs under an old profiler, and no cause is blamed for it.
+  utilization_proves_nothing:
+    when: health.util >= limit.low_utilization and not known(timeline.busy)
+    message: >-
+      Utilization is {{ health.util | percent }}, but it only says that some kernel was running. One block, or a wait
+      for another rank, reads the same. A timeline can tell.

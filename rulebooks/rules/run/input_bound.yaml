@@ -1,0 +1,41 @@
+version: 1
+id: input_bound
+title: The job waits for its data
+supersedes: [underutilized_gpu]
+detect:
+  trace:
+    when: lost.input > limit.run_loss
+    saving: min(lost.input, headroom.after_feeding)
+    evidence: [idle.input, host.input, steps.mean]
+    message: >-
+      {% if idle.input %}The GPU is idle for {{ idle.input | percent }} of the time while the host waits for a
+      batch.{% else %}The host waits for a batch for {{ host.input | percent }} of each step.{% endif %}{% if
+      culprit.input %} Mostly in {{ culprit.input }}.{% endif %}
+    place: culprit.input
+why: >-
+  Reading, decoding and collating a batch take longer than the work on the one before, or do not run beside it.
+unless: Workers help only while there are idle cores and the storage keeps up.
+actions:
+  - do: >-
+      Load in worker processes: DataLoader(num_workers=4, persistent_workers=True), and more workers until the wait is
+      gone.
+    effort: low
+    risk: safe
+  - do: Add pin_memory=True, and copy with non_blocking=True.
+    when: timeline.uses_gpu
+    effort: low
+    risk: safe
+  - do: >-
+      Do less per sample: decode and resize once ahead of time, or keep the data on a local disk.
+    effort: medium
+    risk: safe
+validate:
+  - {fact: lost.input, below: limit.run_loss}
+tests:
+  - name: a slow loader
+    given: {idle.input: 0.4, timeline.busy: 0.45}
+    expect: {status: measured, saving: 0.4, primary: input_bound}
+  - {name: on a CPU, given: {host.input: 0.89, timeline.uses_gpu: false}, expect: {status: measured, saving: 0.89}}
+  - {name: a wait under a busy GPU costs nothing, given: {host.input: 0.6, idle.input: 0.01}, expect: {status: quiet}}
+  - {name: a GPU job without GPU records, given: {host.input: 0.6, timeline.uses_gpu: true}, expect: {status: unknown}}
+  - {name: not recorded, given: {}, expect: {status: unknown}}
