@@ -16,7 +16,9 @@ sys.path.insert(0, str(ROOT))
 from tests.support.traces import rank_of_job
 
 SOURCE = SHARED / "corpus" / "traces" / "kineto" / "ddp_nccl_metadata_a100.json.gz"
-HTA = "import sys; from hta.trace_analysis import TraceAnalysis as T; T(trace_dir=sys.argv[1]).get_temporal_breakdown(visualize=False)"
+HTA = """import sys
+from hta.trace_analysis import TraceAnalysis
+TraceAnalysis(trace_dir=sys.argv[1]).get_temporal_breakdown(visualize=False)"""
 RANKS, STRAGGLER = 1024, 613
 
 
@@ -55,9 +57,8 @@ def many_ranks(folder: Path) -> bool:
         done = subprocess.run([*FRX, "analyze", folder, "--json", f"--jobs={jobs}"], capture_output=True, check=True)
         lead = json.loads(done.stdout)["findings"][0]
         found.append((lead["rule"], lead["rank"]) == ("straggler", STRAGGLER))
-        print(
-            f"{RANKS} ranks, {jobs} job(s): {time.perf_counter() - start:.1f} s of wall time; straggler: {verdict(found[-1])}"
-        )
+        seconds = time.perf_counter() - start
+        print(f"{RANKS} ranks, {jobs} job(s): {seconds:.1f} s of wall time; straggler: {verdict(found[-1])}")
     return all(found)
 
 

@@ -76,7 +76,11 @@ class StaticReader:
             message = f"The template {names} has no instance that compiles, so only its text is judged. "
             message += f"Name one in {LAUNCH_FILE}, as in kernel: {left[0][1].name}<...>."
             message += f" With the instance that was tried, {compiled.given_up}" if compiled.given_up else ""
-            if self.options.need_compiler or (compiled.given_up and "is undefined" in compiled.given_up and launches):
+            # An error in the instance's name, as with a host template's argument, is no fault of the source.
+            is_broken = any(
+                "is undefined" in line and "__nv_name_map" not in line for line in compiled.given_up.split("\n")
+            )
+            if self.options.need_compiler or (is_broken and launches):
                 raise FrxError(message)
             self.notes.append(Note("template_not_compiled", " ".join(message.split())))
         for launch in launches:

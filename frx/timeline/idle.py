@@ -10,7 +10,7 @@ import numpy as np
 from frx.readers.traces import events as ev
 from frx.table.table import Array
 from frx.timeline.host import Host, Settings
-from frx.timeline.spans import Spans
+from frx.timeline.spans import NOTHING, Spans
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Work:
 class Idle:
     causes: dict[str, Spans]
     waits: Array  # the calls in which the host waits for the GPU
+    sync_before_host_work: Spans  # a sync's recovery that less work on the host would shorten just as well
 
 
 def assign_idle(work: Work, host: Host, window: Spans, steady_from: int | None, settings: Settings) -> Idle:
@@ -37,7 +38,7 @@ def assign_idle(work: Work, host: Host, window: Spans, steady_from: int | None, 
         claimed = left & spans
         causes[cause] = causes[cause] | claimed if cause in causes else claimed
         left -= claimed
-    return Idle(causes, waits)
+    return Idle(causes, waits, causes["sync"] & idle.meeting(causes.get("host", NOTHING)))
 
 
 def _blocking_calls(work: Work, host: Host) -> tuple[Array, Array]:

@@ -51,6 +51,11 @@ class Spans:
     def __sub__(self, other: Spans) -> Spans:
         return ~(~self | other)
 
+    def meeting(self, other: Spans) -> Spans:
+        """Those of these intervals that overlap the other set."""
+        met = other.within(self.starts, self.ends) > 0
+        return Spans(self.starts[met], self.ends[met])
+
     def before(self, times: Array) -> Array:
         """How much of the set lies before each time."""
         sums = np.concatenate([[0], np.cumsum(self.ends - self.starts)])

@@ -226,6 +226,7 @@ class _GpuReducer:
                 computing & names.match("fp32_product", ops) & ~names.match("tensor_product", ops)
             ].sum(),
             "timeline.host_work": working.total,
+            "timeline.sync_before_host_work": idle.sync_before_host_work.total,
             "timeline.host_waiting": (Spans.covering(idle.waits) & window).total,
         } | {f"idle.{cause}": spans.total for cause, spans in idle.causes.items()}
         values = self._timeline.values

@@ -17,6 +17,10 @@ facts:
   timeline.fp32_products: {title: FP32 products and convolutions, unit: ratio, scope: timeline}
   timeline.host_work: {title: "Host in operators and calls, not waiting", unit: ratio, scope: timeline}
   timeline.host_waiting: {title: Host waiting for the GPU, unit: ratio, scope: timeline}
+  timeline.sync_before_host_work:
+    title: Idle after a sync, in gaps that other host work fills
+    unit: ratio
+    scope: timeline
   timeline.graphed: {title: Kernels launched by a CUDA graph, unit: ratio, scope: timeline}
   timeline.sm_fill: {title: SMs that the grids can occupy, unit: ratio, scope: timeline}
   timeline.kernels: {title: Kernels, unit: count, scope: timeline}

@@ -60,7 +60,7 @@ def test_a_slow_loader_is_named_and_sized(judge):
     jsonschema.validate(report.to_dict(), json.loads((ROOT / "frx/report/report.schema.json").read_text()))
 
 
-@pytest.mark.parametrize("player", [training(), training(load=8000, sync=False)], ids=["a sync", "a loader"])
+@pytest.mark.parametrize("player", [training(), training(load=8000, sync=False, steps=30)], ids=["a sync", "a loader"])
 def test_a_wait_under_a_busy_gpu_costs_nothing(judge, player):
     report = judge(player)
     assert ([finding.rule for finding in report.findings], report.run.tax.band) == (["gpu_bound"], "low")

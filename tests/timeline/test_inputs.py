@@ -194,7 +194,10 @@ LOGS = {
     "an unused second gpu": (HEADER + "0, 95, 900, 8000, 0x0\n1, 0, 0, 8000, 0x1\n" * 9, []),
     "not supported": (HEADER + "0, [N/A], 7900 MiB, 8000 MiB, [Not Supported]\n" * 9, ["memory_pressure"]),
     "hot": (HEADER + "0, 99 %, 900 MiB, 8000 MiB, 0x20\n" * 9, ["throttling"]),
-    "no header": ("2026/04/25 16:06:06.780, 9 %, 0 %, 900 MiB, 8000 MiB, 27, 11.64 W\n" * 9, ["underutilized_gpu"]),
+    "no header": (
+        "".join(f"2026/04/25 16:06:0{second}.780, 9 %, 0 %, 900 MiB, 8000 MiB, 27, 11.64 W\n" for second in range(9)),
+        ["underutilized_gpu"],
+    ),
     "dmon": ("# gpu pwr gtemp mtemp sm mem\n# Idx W C C % %\n" + "  0  70  40  -  12  3\n" * 9, ["underutilized_gpu"]),
 }
 
@@ -211,9 +214,12 @@ def export(tmp_path):
     with sqlite3.connect(path := tmp_path / "report.sqlite") as database:
         thread = 9 << 24 | 9
         database.executescript(f"""
-            CREATE TABLE StringIds(id, value); INSERT INTO StringIds VALUES (1, 'scale(float *)'), (2, 'cudaLaunchKernel_v7000');
-            CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL(start, end, deviceId, streamId, globalPid, correlationId, demangledName);
-            INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (5000, 9000, 0, 7, {9 << 24}, 1, 1), (9100, 20000, 0, 7, {9 << 24}, 2, 1);
+            CREATE TABLE StringIds(id, value);
+            INSERT INTO StringIds VALUES (1, 'scale(float *)'), (2, 'cudaLaunchKernel_v7000');
+            CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL(
+                start, end, deviceId, streamId, globalPid, correlationId, demangledName);
+            INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL
+                VALUES (5000, 9000, 0, 7, {9 << 24}, 1, 1), (9100, 20000, 0, 7, {9 << 24}, 2, 1);
             CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME(start, end, globalTid, correlationId, nameId);
             INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (1000, 2000, {thread}, 1, 2), (3000, 4000, {thread}, 2, 2);
             CREATE TABLE NVTX_EVENTS(start, end, globalTid, text);

@@ -80,7 +80,7 @@ class _Builder:
             kind = _KINDS.get(event.cat or "")
             if kind is None:
                 continue
-            if self._origin is None and event.ts and math.isfinite(event.ts):
+            if self._origin is None and event.ts is not None and math.isfinite(event.ts):
                 self._origin = math.floor(event.ts)
             start, duration = math.nan if event.ts is None else event.ts - (self._origin or 0), event.dur
             if duration is None or not (0 <= duration < _FARTHEST_US and -_FARTHEST_US < start < _FARTHEST_US):
