@@ -44,3 +44,8 @@ notes:
     message: >-
       Utilization is {{ health.util | percent }}, but it only says that some kernel was running. One block, or a wait
       for another rank, reads the same. A timeline can tell.
+  samples_disagree:
+    when: health.util < limit.low_utilization and timeline.busy > limit.gpu_busy
+    message: >-
+      The samples show {{ health.util | percent }} utilization, but the timeline {{ timeline.busy | percent }}. They
+      cover different times or GPUs, and the verdict is for the timeline's.

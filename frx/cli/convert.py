@@ -50,6 +50,8 @@ def run(args: argparse.Namespace) -> None:
     output = Path(args.output_dir or ("." if args.output else source.parent)) / (
         name if re.search(r"\.(json|gz)$", name) else f"{name}.json.gz"
     )
+    if output.exists() and not args.output:
+        raise FrxError(f"{output} exists; name the output with -o, which overwrites")
     part = Part(source)
     with part.open() as stream:
         kind, is_report = sniff.kind_of(stream, source), not stream.head.startswith(SQLITE_MAGIC)

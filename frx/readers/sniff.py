@@ -80,3 +80,7 @@ def is_saved_report(path: Path) -> bool:
         return False
     with open_stream(path) as stream:
         return bool(_REPORT.match(stream.head_text(200)))
+
+
+def is_profile(stream: Stream) -> bool:
+    return stream.looks_binary or bool(_PROFILE.search(stream.head_text()))

@@ -26,9 +26,10 @@ def write_chrome_trace(file: IO[str], trace: ev.Trace, activities: Collection[st
         | (dict(zip(("computeMajor", "computeMinor"), map(int, one.cc.split(".")), strict=True)) if one.cc else {})
         for index, one in trace.devices.items()
     ]
-    head = {"displayTimeUnit": "ns", "deviceProperties": devices} | (
-        {} if trace.rank is None else {"distributedInfo": {"rank": trace.rank}}
+    head: Json = {"displayTimeUnit": "ns", "deviceProperties": devices} | (
+        {} if trace.rank is None else {"distributedInfo": {"rank": trace.rank, "world_size": trace.world_size}}
     )
+    head |= {"frxTruncated": True} if trace.is_cut else {}
     file.write(json.dumps(head)[:-1] + ', "traceEvents": [\n')
     count = 0
     for count, event in enumerate(_Converter(trace).events(activities, metadata), 1):

@@ -19,7 +19,15 @@ from frx.report.model import SCHEMA_VERSION, GpuInfo, Report
 from frx.report.run_view import run_view, steps_view, timeline_views
 
 _NEGLIGIBLE = 0.005  # a score that prints as 0.00
-_DAMAGE = ("truncated_input", "damaged_rows", "unreadable_file", "unexplained_idle")
+_DAMAGE = (
+    "truncated_input",
+    "damaged_rows",
+    "unreadable_file",
+    "unexplained_idle",
+    "guessed_columns",
+    "mixed_inputs",
+    "missing_ranks",
+)
 _NEEDS_A_MODEL = ("gpu_unknown", "gpu_assumed")
 
 Judged = tuple[Subject, Outcome]

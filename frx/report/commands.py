@@ -32,7 +32,9 @@ class Commands:
         wanted = request(self.book, recipe(self.book, ["launch.duration", *facts]), target_chips(self.book, model))
         return shlex.join(["ncu", *ncu_options(wanted, Filters(kernel_filter(kernel))), *self.workload])
 
-    def collect(self, kernels: Sequence[str], gpu: Gpu, output: str, launches: int | None = None) -> str:
+    def collect(
+        self, kernels: Sequence[str], gpu: Gpu, output: str, launches: int | None = None, skip: int | None = None
+    ) -> str:
         """A profile with everything that the rules read."""
         words = ["frx", "ncu-command"]
         if gpu.cc in self.book.specs.capabilities:
@@ -40,5 +42,6 @@ class Commands:
         names = list(dict.fromkeys(filter(None, map(kernel_filter, kernels))))
         if names:
             words += ["--kernel-name", names[0] if len(names) == 1 else f"regex:^({'|'.join(names)})$"]
+        words += ["--launch-skip", str(skip)] if skip else []
         words += ["--launch-count", str(launches)] if launches else []
         return f"sudo $({shlex.join([*words, '--', *self.workload])}) > {output}"

@@ -9,8 +9,8 @@ from typing import Any
 from frx.engine.facts import Facts
 from frx.errors import FrxError
 from frx.readers.kernel_names import same_kernel
+from frx.report.findings import over_gpus
 from frx.report.model import SCHEMA_VERSION, Record
-from frx.report.run_view import over_gpus
 from frx.table.table import Note, Value
 
 Json = Mapping[str, Any]
@@ -171,6 +171,12 @@ def _compare_runs(before: Side, after: Side, kernels: Sequence[Pair], facts: Fac
     notes = list(_notes(before, after, []))
     if run.timing and not any(stepped):
         notes.append(Note("no_steps", "Neither side has steps, so the speedup holds only if both did the same work."))
+    ranks = [{one["rank"] for one in side.report["timelines"]} - {None} for side in (before, after)]
+    if all(ranks) and ranks[0] != ranks[1]:
+        message = (
+            "The sides are different ranks. Within one job they keep one pace, and the slow one communicates least."
+        )
+        notes.append(Note("different_ranks", message))
     moved = [pair for pair in kernels if pair.timing and pair.timing.verdict != "same"]
     missing = list(_missing([run], bool(run.timing), [set()]))
     speedup, verdict = (run.timing.speedup, run.timing.verdict) if run.timing else (None, None)
@@ -261,7 +267,10 @@ def _targets(finding: Json, new: Json, facts: Facts) -> Iterator[TargetCheck]:
     for target in finding["validation"]["targets"]:
         now, goal = _value_now(target["fact"], new, facts), target["target"]
         met = None
-        if any(entry["rule"] == finding["rule"] for entry in new["undecided"]):
+        if new["name"] is None:
+            rule = facts.book.rules.get(finding["rule"])
+            now = over_gpus(facts, target["fact"], worst=True) if now and rule and rule.per_rank else now
+        elif any(entry["rule"] == finding["rule"] for entry in new["undecided"]):
             now = None  # what is known of it may be only the harmless part
         if isinstance(now, float) and goal is not None:
             met = now < goal if target["direction"] == "below" else now > goal

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 from frx.engine.facts import Blank, Facts
 from frx.engine.judge import Outcome, Subject
 from frx.expr.evaluate import evaluate
@@ -25,6 +27,15 @@ _LEVELS = ("low", "medium", "high")
 _MANY_RIVALS = 3
 _MOST_SPEEDUP = 100.0
 _BREAKDOWN_ROWS, _BREAKDOWN_LEAST = 3, 0.05
+
+
+def over_gpus(facts: Facts, name: str, worst: bool = False) -> Value:
+    """The mean, or the largest value, over the timelines that know a fact."""
+    column = facts.column(name)
+    if column.unit == "text":
+        return facts.value(name, "timeline", 0)
+    values = column.values[facts.owners("timeline", column.scope)]
+    return None if np.isnan(values).all() else float((np.nanmax if worst else np.nanmean)(values))
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,9 @@ class Describer:
         size = outcome.saving if outcome.measured else outcome.waste
         confidence, doubts = self._confidence(subject, outcome, rivals)
         weight = 1.0 if share is None and not outcome.measured else share
+        message = " ".join(filter(None, (self.message(d.message, *at) for d, at in shown))) or f"{rule.title}."
+        if scope == "timeline" and not rule.per_rank and self.facts.table.size(scope) > 1:
+            message += f" That is for {self.facts.table.entities[scope][row]}, which shows it most."
         return Finding(
             rule=rule.id,
             title=rule.title,
@@ -67,7 +81,7 @@ class Describer:
             speedup=None if outcome.saving is None else 1 / max(1 - outcome.saving, 1 / _MOST_SPEEDUP),
             share=share,
             extent=outcome.extent,
-            message=" ".join(filter(None, (self.message(d.message, *at) for d, at in shown))) or f"{rule.title}.",
+            message=message,
             evidence=tuple(measure for measure in evidence.values() if measure.value is not None),
             locations=python_line(self.facts, detectors, row)
             if scope == "timeline"
@@ -136,6 +150,8 @@ class Describer:
                 continue
             title, unit = facts.describe(check.fact)
             was, predicted = facts.value(check.fact, scope, row), facts.is_predicted(check.fact)
+            if scope == "timeline" and not outcome.rule.per_rank:
+                was = over_gpus(facts, check.fact)
             # ncu can be asked for a counter that is missing now. Other evidence is checked by more of its kind.
             if was is not None or not (predicted or scope == "timeline"):
                 target = cell(facts.evaluate(check.target, scope), row)

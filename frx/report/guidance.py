@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePath
 
 from frx.engine.judge import Subject
-from frx.report.commands import Commands
+from frx.report.commands import Commands, kernel_filter
 from frx.report.evidence import Evidence
 from frx.report.findings import Describer
 from frx.report.model import Finding, Kernel, RunView, Step
 from frx.rulebook.checks import scope_of
 from frx.table.table import Note
 
-_TOP_KERNELS = 3
+_TOP_KERNELS, _MOST_LAUNCHES = 3, 200
 _RECORD = "nsys profile --trace cuda,nvtx --output {} {}"
 
 
@@ -103,17 +104,26 @@ def run_steps(evidence: Evidence, lead: Finding | None, run: RunView, kernels: S
         # Replaying a collective under ncu hangs, since the other ranks do not replay with it.
         top = [kernel for kernel in kernels if not facts.book.matches("communication", kernel.name)][:_TOP_KERNELS]
         share = sum(kernel.share or 0 for kernel in top)
-        collect = Commands(facts.book, evidence.workload).collect(
-            [k.name for k in top], facts.gpus[0], "top.csv", 10 * len(top)
-        )
-        then = shlex.join(["frx", "analyze", *evidence.runs, "top.csv"])
-        steps += (
-            [Step(f"Collect counters for the top kernels, which take {share:.0%} of the time", (collect, then))]
-            if top
-            else []
-        )
+        commands = _per_function(evidence, top, kernels)
+        then = shlex.join(["frx", "analyze", *evidence.runs, *commands])
+        purpose = f"Collect counters for the top kernels, which take {share:.0%} of the time"
+        steps += [Step(purpose, (*commands.values(), then))] if commands else []
     elif not run.window_s and facts.value("timeline.uses_gpu", "timeline", 0) != 0:
         steps.append(
             Step("Record a GPU timeline, to see what the GPU waits for", (record, "frx analyze timeline.nsys-rep"))
         )
     return steps
+
+
+def _per_function(evidence: Evidence, top: Sequence[Kernel], kernels: Sequence[Kernel]) -> dict[str, str]:
+    """By output file. ncu counts all launches that match, so a frequent function would use up another's count."""
+    facts, commands = evidence.facts, dict[str, str]()
+    steps = sum(one.steps.count if one.steps else 1 for one in evidence.run.timelines) if evidence.run else 1
+    for name, kernel in {kernel_filter(kernel.name): kernel for kernel in top}.items():
+        if name:
+            in_a_step = math.ceil(sum(k.launches for k in kernels if kernel_filter(k.name) == name) / steps)
+            output = f"top{len(commands) + 1}.csv"
+            commands[output] = Commands(facts.book, evidence.workload).collect(
+                [kernel.name], facts.gpus[0], output, min(in_a_step, _MOST_LAUNCHES), in_a_step if steps > 1 else None
+            )
+    return commands

@@ -4,29 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from frx.engine.facts import Facts
 from frx.engine.judge import Subject
-from frx.report.findings import Describer
+from frx.report.findings import Describer, over_gpus
 from frx.report.kernels import KernelWriter
 from frx.report.model import Measure, RunView, StepsView, Tax, TimelineView
 from frx.table.scopes import lineage
-from frx.table.table import Value
 
 if TYPE_CHECKING:
     from frx.timeline.run import Run
 
 _LEAST_TAX = 0.005
-
-
-def over_gpus(facts: Facts, name: str) -> Value:
-    """The mean over the timelines that know a fact."""
-    column = facts.column(name)
-    if column.unit == "text":
-        return facts.value(name, "timeline", 0)
-    values = column.values[facts.owners("timeline", column.scope)]
-    return None if np.isnan(values).all() else float(np.nanmean(values))
 
 
 def run_view(describer: Describer, writer: KernelWriter, subject: Subject) -> RunView:

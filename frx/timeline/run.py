@@ -76,6 +76,9 @@ class RunReader:
                     )
                 )
 
+    def note(self, note_id: str, message: str) -> None:
+        self._notes.append(Note(note_id, message))
+
     def failed(self, reason: str) -> None:
         self._failures.append(reason)
 
@@ -85,6 +88,7 @@ class RunReader:
                 self.failed(result)
             else:
                 self._timelines += result
+        self._check_the_set()
         self._add_steps()
         add_skew(self._timelines)
         health, notes = health_facts(self._telemetry) if self._telemetry.samples else ({}, [])
@@ -104,6 +108,22 @@ class RunReader:
             _thinned(notes),
             next((one.model for one in timelines if one.model.name or one.model.cc), named),
         )
+
+    def _check_the_set(self) -> None:
+        """Timelines are averaged, which is right only for the whole of one job."""
+        first: dict[object, Timeline] = {}
+        for at, one in enumerate(self._timelines):
+            kept = first.setdefault((one.source.partition(".")[0], one.rank, one.device, one.totals or at), one)
+            if kept is not one:
+                self._notes.append(Note("duplicate_trace", f"{one.source} repeats {kept.source}, and is left out."))
+        self._timelines = list(first.values())
+        if len(names := {one.model.name for one in self._timelines if one.totals and one.model.name}) > 1:
+            message = f"The timelines are of different GPUs ({'; '.join(sorted(names))}), and may not be one job."
+            self._notes.append(Note("mixed_inputs", message))
+        ranks = {one.rank for one in self._timelines}
+        if 1 < len(ranks) < (size := max(one.world_size or 0 for one in self._timelines) if ranks else 0):
+            message = f"These are {len(ranks)} of {size} ranks. The one that keeps the others waiting may be missing."
+            self._notes.append(Note("missing_ranks", message))
 
     def _add_steps(self) -> None:
         """The host's log covers the whole run, where a trace covers a window of it."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -100,3 +100,12 @@ def summarize_steps(steps: Sequence[HostStep], settings: Settings) -> Steps | No
         shape_changes=sum(changes) / count if changes else None,
         judged=tuple(judged),
     )
+
+
+def paced(steps: Steps, edges: Array) -> Steps:
+    """With the times that the judged steps took on the GPU. The shares stay the host's."""
+    times = np.diff(edges) / 1e9
+    if not times.sum():
+        return steps
+    spread = float(np.std(times, ddof=1) / times.mean()) if len(times) > 1 else None
+    return replace(steps, mean_s=float(times.mean()), spread=spread)

@@ -13,11 +13,11 @@ from frx.table.table import Array, Note, Value
 from frx.timeline.host import Host, Names, Settings
 from frx.timeline.idle import Work, assign_idle
 from frx.timeline.spans import Spans
-from frx.timeline.steps import Steps, find_steps, host_steps, summarize_steps, warm_up_count
+from frx.timeline.steps import Steps, find_steps, host_steps, paced, summarize_steps, warm_up_count
 
 _HOST_KINDS = (ev.API, ev.OPERATOR, ev.ANNOTATION, ev.PYTHON, ev.OVERHEAD)
 _KERNELS_TIED = 60
-_MOSTLY = 0.5
+_MOSTLY, _FEW = 0.5, 0.02
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Timeline:
     rank: int | None
     device: int | None = None
     model: ev.Device = field(default_factory=ev.Device)
+    world_size: int | None = None
     totals: Totals | None = None
     steps: Steps | None = None
     values: dict[str, Value] = field(default_factory=dict)  # by fact
@@ -72,7 +73,7 @@ def summarize(trace: ev.Trace, settings: Settings) -> list[Timeline]:
         host = Host(
             names, {kind: part[np.isin(part["owner"], feeding)] for kind, part in events.items()} if several else events
         )
-        timeline = Timeline(trace.name, trace.rank, device, trace.devices.get(device, ev.Device()))
+        timeline = Timeline(trace.name, trace.rank, device, trace.devices.get(device, ev.Device()), trace.world_size)
         _GpuReducer(trace, timeline, ops, host, settings).run()
         timelines.append(timeline)
     timelines = timelines or [_host_alone(trace, Host(names, events), settings)]
@@ -119,10 +120,31 @@ class _GpuReducer:
         timeline.steps = summarize_steps(steps, self._settings)
         skipped = warm_up_count(steps, self._settings)
         window = self._window(starts[skipped:], ends[skipped:], bool(skipped))
+        if self._trace.is_cut and window.total:
+            window &= Spans.between(window.starts[0], self._complete_until(window))
         if window.total:
             self._kernels(window)
-            if self._is_recorded(window, starts[skipped:], ends[skipped:]):
+            inside = (np.arange(len(starts)) >= skipped) & (starts < window.ends[0])
+            if self._is_recorded(window, starts[inside], ends[inside]):
                 self._shares(window, int(ends[0]) if len(ends) else None)
+                if timeline.steps and not self._trace.is_cut:
+                    timeline.steps = paced(timeline.steps, self._step_edges(starts[skipped:], ends[skipped:]))
+
+    def _complete_until(self, window: Spans) -> int:
+        """A cut file keeps host events whose GPU records are lost, and that is no idle time."""
+        calls = self._host.calls
+        launches = calls[self._host.names.match("launch_call", calls) & (calls["start"] >= window.starts[0])]
+        lost = launches[~np.isin(launches["link"], self._trace.take(ev.KERNEL, ev.GRAPH)["link"])]
+        return int(lost["start"].min(initial=self._ops["end"].max()))
+
+    def _step_edges(self, starts: Array, ends: Array) -> Array:
+        """A step is over when the GPU is done with it. A host that runs ahead has shorter steps at first."""
+        ops, issued = self._ops, self._issued()
+        own = ops["start"][(self._launch >= 0) & (issued >= starts[0])]
+        backlog = ops["end"][ops["start"] < own.min()].max(initial=starts[0]) if len(own) else starts[0]
+        order = np.argsort(issued, kind="stable")
+        done = np.append(starts[0], np.maximum.accumulate(ops["end"][order]))
+        return np.maximum.accumulate(np.append(backlog, np.maximum(ends, done[np.searchsorted(issued[order], ends)])))
 
     def _clip_overruns(self) -> None:
         """One stream runs one thing at a time, so a kernel that outlasts the next one has a wrong duration."""
@@ -179,7 +201,12 @@ class _GpuReducer:
         queued = (launches["start"] > last) & (launches["start"] < self._ops["end"].max())
         lost = 1 - (recorded | queued).mean() if len(launches) else 0
         empty = int((np.searchsorted(issued, ends) == np.searchsorted(issued, starts)).sum())
-        if empty > _MOSTLY * len(starts):
+        kernels = self._ops[self._is_kernel]
+        if self._trace.lost_gpu_events > _FEW * len(self._ops) or (
+            len(kernels) and (kernels["end"] == kernels["start"]).mean() > 1 - _FEW
+        ):
+            problem = "has GPU records without a possible duration"
+        elif empty > _MOSTLY * len(starts):
             problem = f"has GPU records in only {len(starts) - empty} of {len(starts)} steps"
         elif lost > _MOSTLY and (self._launch >= 0).any():
             problem = f"has no GPU record for {lost:.0%} of its launches"

@@ -17,7 +17,7 @@ patterns:
   optimizer: ['^Optimizer\.(step|zero_grad)#', '(?i:^(## )?optimizer([._ ]step)?( ##)?$)']
   backward: ['^autograd::engine::evaluate_function|Backward\d*$', '(?i:^(## )?backward( ##)?$)', '\.py\(\d+\): backward$']
   forward: ['(?i:^(## )?forward( ##)?$)', '^(DistributedDataParallel|FullyShardedDataParallel)\.forward', '^nn\.Module: ']
-  host_communication: ['^gloo:', '^MPI_(Wait|Barrier|All|Bcast|Reduce|Gather|Scatter)', '^c10d::barrier']
+  host_communication: ['^gloo:', '^MPI_(Send|Recv|Wait|Barrier|All|Bcast|Reduce|Gather|Scatter)', '^c10d::barrier']
   library_frame:
     - '^<|^nn\.Module: |site-packages|dist-packages|/lib/python'
     - '^(torch\w*|triton|transformers|numpy|typing|threading|contextlib|runpy|multiprocessing|importlib|queue)[/.\\]'

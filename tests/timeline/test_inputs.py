@@ -257,3 +257,40 @@ def test_a_mutated_trace_never_gives_a_traceback(run, write, seed):
         )
     result = run("analyze", write("".join(pieces)), *rng.choice([[], ["--json"]]))
     assert result.status == 0 or result.err.startswith("frx: ")
+
+
+def test_records_lost_at_a_cut_are_no_idle_time(run, write, tmp_path):
+    events = json.loads(training().text())["traceEvents"]
+    text = json.dumps({"traceEvents": sorted(events, key=lambda event: event.get("cat") == "kernel")})
+    first = text.index('"kernel"')
+    cut = write(text[: first + (len(text) - first) * 2 // 5], "cut.json")
+    assert frx.analyze(cut).primary == "gpu_bound"
+    run("convert", cut, "-o", tmp_path / "mended.json")
+    mended = frx.analyze(tmp_path / "mended.json")
+    assert (mended.primary, "truncated_input" in notes(mended)) == ("gpu_bound", True)
+
+
+@pytest.mark.parametrize(("duration", "every"), [(0, 1), (-5, 2)])
+def test_impossible_durations_are_no_idle_time(write, duration, every):
+    trace = json.loads(training().text())
+    for event in [event for event in trace["traceEvents"] if event.get("cat") == "kernel"][::every]:
+        event["dur"] = duration
+    report = frx.analyze(write(json.dumps(trace)))
+    assert (report.findings, "gpu_not_recorded" in notes(report)) == ((), True)
+
+
+def test_a_copy_of_a_trace_counts_once_and_convert_keeps_it(run, write):
+    plain, packed = write(SLOW.text(), "run/t.json"), write(gzip.compress(SLOW.text().encode()), "run/t.json.gz")
+    report = frx.analyze(plain.parent)
+    assert (len(report.timelines), "duplicate_trace" in notes(report)) == (1, True)
+    run("convert", plain).refused(f"{packed} exists")
+
+
+def test_memory_columns_in_an_unknown_order_are_not_read(write):
+    rows = "".join(f"2026/04/25 16:06:0{at}.0, 90 %, 81559 MiB, 71559 MiB, 10000 MiB\n" for at in range(9))
+    assert frx.analyze(write(rows)).findings == ()
+
+
+def test_a_step_lasts_until_the_gpu_is_done_with_it(write):
+    steps = frx.analyze(write(training(kernels=10, kernel_time=1000, sync=False).text())).steps
+    assert (steps.mean_s, steps.spread < 0.02) == (pytest.approx(0.01, rel=0.02), True)

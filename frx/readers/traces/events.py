@@ -60,6 +60,9 @@ class Trace:
     processes: Numbering = field(default_factory=Numbering)
     lanes: Numbering = field(default_factory=Numbering)
     rank: int | None = None
+    world_size: int | None = None
+    is_cut: bool = False
+    lost_gpu_events: int = 0
     devices: dict[int, Device] = field(default_factory=dict)
     memory_peaks: dict[int, tuple[float, float | None]] = field(default_factory=dict)  # allocated, reserved
     groups: dict[int, str] = field(default_factory=dict)  # the process group of a collective, by its link

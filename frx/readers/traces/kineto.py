@@ -9,6 +9,8 @@ import re
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
+
 from frx.errors import FrxError
 from frx.readers.stream import Stream
 from frx.readers.traces import events as ev
@@ -47,13 +49,18 @@ def read_kineto(stream: Stream, name: str) -> ev.Trace:
     if cut:
         trace.note(
             "truncated_input",
-            f"is truncated after {builder.count:,} events. {lost} event(s) up to the cut are lost, and all after.",
+            f"is truncated after {builder.count:,} events. All later ones are lost, and {lost} event(s) at the cut.",
         )
     elif lost:
         trace.note("damaged_rows", f"has {lost} unreadable event(s), which were skipped.")
     if source.mended:
         trace.note("mended_json", f"is not valid JSON; {source.mended} event(s) were repaired.")
     _read_header(trace, source.around.decode(errors="replace"))
+    if trace.is_cut and not cut:
+        trace.note("truncated_input", "was converted from a truncated trace.")
+    trace.is_cut |= cut
+    if not any(one.name for one in trace.devices.values()) and any(re.match("hip[A-Z]", n) for n in trace.names):
+        trace.devices = dict.fromkeys(np.unique(trace.take(ev.KERNEL)["owner"]).tolist(), ev.Device("an AMD GPU"))
     return trace
 
 
@@ -85,6 +92,7 @@ class _Builder:
             start, duration = math.nan if event.ts is None else event.ts - (self._origin or 0), event.dur
             if duration is None or not (0 <= duration < _FARTHEST_US and -_FARTHEST_US < start < _FARTHEST_US):
                 self.impossible += 1
+                self.trace.lost_gpu_events += kind < ev.API
                 continue
             begin, link, blocks = round(start * 1000), ev.NO_LINK, 0
             if kind <= ev.API:
@@ -128,7 +136,9 @@ def _read_header(trace: ev.Trace, text: str) -> None:
             return json.JSONDecoder().raw_decode(text, found.end())[0] if found else None
 
     distributed, devices = value("distributedInfo"), value("(?:device|compute)Properties")
-    trace.rank = _whole(distributed.get("rank")) if isinstance(distributed, dict) else None
+    if isinstance(distributed, dict):
+        trace.rank, trace.world_size = _whole(distributed.get("rank")), _whole(distributed.get("world_size"))
+    trace.is_cut = value("frxTruncated") is True
     for at, entry in enumerate(devices if isinstance(devices, list) else []):
         if isinstance(entry, dict):
             name = str(entry.get("name") or "") or None

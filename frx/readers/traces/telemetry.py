@@ -73,7 +73,8 @@ def read_telemetry(lines: Iterable[str], name: str) -> Telemetry:
             continue
         if not header and not is_dmon and any(cell.endswith(" %") for cell in cells):
             header = _guessed(cells)
-            message = f"{name} has no header. The first % is taken as utilization, and the first MiB as used."
+            message = f"{name} has no header. The first % is taken as utilization"
+            message += ", and the first MiB as used." if "memory.used" in header else ", and memory is not read."
             telemetry.notes.append(Note("guessed_columns", message))
         if line.startswith("#") or len(cells) != len(header):
             skipped += bool(header) and not line.startswith("#")
@@ -101,6 +102,9 @@ def read_telemetry(lines: Iterable[str], name: str) -> Telemetry:
 
 def _guessed(cells: list[str]) -> list[str]:
     unused = {unit: iter(names) for unit, names in _BY_UNIT.items()}
+    sizes = [int(cell[:-4]) for cell in cells if re.fullmatch(r"[0-9]{1,9} MiB", cell)]
+    if len(sizes) != 2 or sizes[0] > sizes[1]:  # total, free and used could come in any order
+        del unused["MiB"]
     return [
         "timestamp"
         if _TIME.match(cell)

@@ -23,7 +23,7 @@ why: >-
   inputs, and only while operands arrive fast enough.
 unless: Work that needs full FP32 inputs cannot use them. A small or thin product cannot keep them busy.
 actions:
-  - do: Call cuBLAS or CUTLASS with FP16, BF16 or TF32 inputs; in PyTorch, use autocast or allow TF32.
+  - do: Call cuBLAS or CUTLASS with FP16 inputs, or from Ampere on BF16 or TF32; in PyTorch, use autocast.
     when: not first(tensor.used, false)
     effort: low
     risk: numerics

@@ -4,7 +4,10 @@ title: Communication is not hidden behind compute
 supersedes: [underutilized_gpu]
 detect:
   trace:
-    when: timeline.own_communication > limit.run_loss
+    # Behind a straggler it is not ruled out: it may show once that is gone.
+    when: >-
+      timeline.own_communication > limit.run_loss
+      or (timeline.exposed_communication + idle.communication > limit.run_loss and unknown)
     saving: min(timeline.own_communication, headroom.after_overlap)
     evidence: [timeline.exposed_communication, timeline.communication, rank.waiting]
     message: >-
@@ -34,5 +37,5 @@ tests:
     expect: {status: measured, saving: 0.4}
   - name: it is the wait for a straggler
     given: {timeline.exposed_communication: 0.4, idle.communication: 0, rank.waiting: 0.35, run.has_straggler: true}
-    expect: {status: quiet}
+    expect: {status: unknown}
   - {name: not recorded, given: {}, expect: {status: unknown}}

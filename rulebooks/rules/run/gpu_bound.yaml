@@ -7,11 +7,11 @@ detect:
     when: timeline.compute >= limit.gpu_busy
     evidence: [timeline.compute, timeline.busy]
     message: >-
-      Kernels run for {{ timeline.compute | percent }} of the time, so only faster or fewer kernels make this run
-      faster.
+      Kernels run for {{ timeline.compute | percent }} of the time, so most of what can be won takes faster or fewer
+      kernels.
 why: The host keeps the GPU fed. Whether the kernels use it well is a question for their counters.
 actions:
-  - do: Profile the top kernels with ncu; NEXT STEPS has the command.
+  - do: Profile the top kernels with ncu, or on ROCm with rocprof-compute.
     effort: low
     risk: safe
   - do: Fuse elementwise kernels, with torch.compile.

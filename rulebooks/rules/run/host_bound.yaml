@@ -11,7 +11,8 @@ detect:
     message: >-
       The GPU is idle for {{ (idle.host + idle.allocation) | percent }} of the time in long gaps.{% if idle.allocation
       > idle.host %} Most of that is allocating{% if culprit.allocation %}, in {{ culprit.allocation }}{% endif %}.{%
-      elif culprit.host %} Mostly in {{ culprit.host }}.{% endif %}
+      elif culprit.host %} Mostly in {{ culprit.host }}.{% endif %}{% if timeline.sync_before_host_work > 0.02 %} The
+      same work fills another {{ timeline.sync_before_host_work | percent }}, just after a sync.{% endif %}
     place: culprit.host
 why: >-
   Between two launches the host computes, logs, allocates or blocks for longer than the queued kernels last.

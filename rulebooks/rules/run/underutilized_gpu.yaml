@@ -11,7 +11,9 @@ detect:
       timeline.sm_fill | percent }} of the SMs.
   telemetry:
     # One busy thread reads 100%, so a high figure clears nothing.
-    when: health.util < limit.low_utilization and health.samples >= limit.least_samples or unknown
+    when: >-
+      health.util < limit.low_utilization and health.samples >= limit.least_samples and not known(timeline.busy)
+      or unknown
     evidence: [health.util, health.samples]
     message: >-
       A kernel was running in only {{ health.util | percent }} of the sampled time.
