@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from frx.errors import FrxError
@@ -9,14 +10,26 @@ from frx.version import __version__
 
 if TYPE_CHECKING:
     from frx.api import analyze, facts
+    from frx.sdk import flush, init, instrument_dataloader, phase, shutdown, step_context, time_region
 
-__all__ = ["FrxError", "__version__", "analyze", "facts"]
+__all__ = [
+    "FrxError",
+    "__version__",
+    "analyze",
+    "facts",
+    "flush",
+    "init",
+    "instrument_dataloader",
+    "phase",
+    "shutdown",
+    "step_context",
+    "time_region",
+]
 
 
 def __getattr__(name: str) -> Any:
     """Importing frx stays light: numpy and the rest load on first use."""
     if name in __all__:
-        from frx import api
-
-        return getattr(api, name)
+        globals()[name] = getattr(import_module("frx.api" if name in ("analyze", "facts") else "frx.sdk"), name)
+        return globals()[name]
     raise AttributeError(f"module 'frx' has no attribute {name!r}")

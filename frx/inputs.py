@@ -27,10 +27,12 @@ from frx.table.table import Note
 if TYPE_CHECKING:
     from frx.static.launch import LaunchSpec
     from frx.static.options import StaticOptions
+    from frx.timeline.host import Settings
     from frx.timeline.run import RunReader
 
 SCOPES = ("auto", "run", "steady_state")
 _DEFAULT_TARGET = "8.6"
+_NO_EVIDENCE = ("manifest.json", "summary.json", "workload.log")  # in a bundle of our own
 _NAMED_AS_A_TRACE = re.compile(r"(?i)(rank|trace|worker|profil).*\.json(\.gz)?$|\.(sqlite|nsys-rep)")
 
 
@@ -39,6 +41,14 @@ class RunOptions:
     scope: str = "auto"
     jobs: int | None = None
     cluster: str | None = None
+
+
+def timeline_settings(setup: Setup, scope: str = "auto") -> Settings:
+    from frx.timeline.host import Settings
+
+    if scope not in SCOPES:
+        raise FrxError(f'the scope must be one of {", ".join(SCOPES)}, not "{scope}"')
+    return Settings(setup.book.patterns, dict(resolve_gpu(Seen(), setup).limits), scope)
 
 
 class _Opened:
@@ -53,13 +63,9 @@ class _Opened:
         self.reader: RunReader | None = None
 
     def _run_reader(self) -> RunReader:
-        from frx.timeline.host import Settings
         from frx.timeline.run import RunReader
 
-        if self._options.scope not in SCOPES:
-            raise FrxError(f'the scope must be one of {", ".join(SCOPES)}, not "{self._options.scope}"')
-        limits = resolve_gpu(Seen(), self._setup).limits
-        self.reader = self.reader or RunReader(Settings(self._setup.book.patterns, dict(limits), self._options.scope))
+        self.reader = self.reader or RunReader(timeline_settings(self._setup, self._options.scope))
         return self.reader
 
     def file(self, path: Path) -> None:
@@ -77,10 +83,24 @@ class _Opened:
 
     def container(self, path: Path) -> None:
         """A run folder, a folder of ranks, or a zip of either. What is not part of a run is passed over."""
-        reader, taken = self._run_reader(), 0
-        for part in parts_of(path):
+        from frx.readers.traces.manifest import read_manifest
+
+        reader, parts, taken = self._run_reader(), parts_of(path), 0
+        for part in (part for part in parts if part.name == "manifest.json"):
+            with part.open() as stream:
+                manifest = read_manifest("\n".join(stream.lines()), stream.name)
+            if manifest:
+                reader.take_manifest(manifest)
+                taken += 1
+        is_ours = bool(taken)
+        for part in parts:
+            if is_ours and (part.name.startswith(_NO_EVIDENCE) or part.is_empty):
+                continue
             try:
                 with part.open() as stream:
+                    if is_ours and part.name == "host_metrics.csv":
+                        reader.take_host_metrics(stream)
+                        continue
                     kind = sniff.SUMMARY if part.name == "summary.json" else sniff.kind_of(stream, part.path)
                     if kind == sniff.METADATA:
                         reader.take_metadata(stream)
@@ -132,6 +152,7 @@ def gather(
         from frx.engine.add_run import add_run
 
         unmatched = add_run(evidence.facts.table, setup.book, run)
+        evidence = replace(evidence, workload=run.manifest.command or evidence.workload)
         evidence = replace(evidence, run=run, notes=(*evidence.notes, *run.notes, *unmatched))
     return evidence
 

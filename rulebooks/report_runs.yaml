@@ -1,7 +1,7 @@
 # What the report shows of a timeline. Values are means over the GPUs.
 version: 1
 panel:
-  - {fact: timeline.compute, warn: timeline.compute < limit.gpu_busy, better: higher}
+  - {fact: timeline.compute, show: "first(timeline.uses_gpu, true)", warn: timeline.compute < limit.gpu_busy, better: higher}
   - {fact: timeline.exposed_copy, bad: timeline.exposed_copy > limit.run_loss, show: timeline.exposed_copy > 0.005, better: lower}
   - fact: timeline.exposed_communication
     bad: timeline.exposed_communication > limit.run_loss
@@ -19,6 +19,12 @@ panel:
   - {fact: idle.communication, bad: idle.communication > limit.run_loss, show: idle.communication > 0.005, better: lower}
   - {fact: idle.unexplained, warn: idle.unexplained > limit.run_loss, show: idle.unexplained > 0.005}
   - {fact: host.input, bad: lost.input > limit.run_loss, show: known(host.input) and not known(idle.input), better: lower}
+  - {fact: stream.input, bad: stream.input > limit.run_loss, show: known(stream.input), better: lower}
+  - {fact: host.checkpoint, bad: lost.checkpoint > limit.run_loss, show: known(host.checkpoint), better: lower}
+  - {fact: host.compile, bad: lost.compile > limit.run_loss, show: known(host.compile), better: lower}
+  - {fact: stream.forward, show: known(stream.forward)}
+  - {fact: stream.backward, show: known(stream.backward)}
+  - {fact: stream.optimizer, show: known(stream.optimizer)}
   - {fact: timeline.median_kernel, show: known(timeline.median_kernel)}
   - {fact: timeline.memory_allocated, bad: timeline.memory > limit.memory_full, show: known(timeline.memory_allocated)}
   - {fact: rank.mean_skew, bad: run.has_straggler, show: known(rank.mean_skew), better: lower}
@@ -28,6 +34,8 @@ panel:
   - {fact: health.clock, warn: health.clock < limit.low_clock, show: known(health.clock), better: higher}
   - {fact: health.temperature, show: known(health.temperature)}
   - {fact: health.power, show: known(health.power)}
+  - {fact: machine.cpu, show: known(machine.cpu)}
+  - {fact: machine.memory, warn: machine.memory > limit.memory_full, show: known(machine.memory)}
 notes:
   warm_up:
     when: steps.warm_up > 0

@@ -1,7 +1,7 @@
 import json
 import os
 import sys
-from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -11,25 +11,7 @@ from frx.device.tools import find_ncu
 from frx.render.messages import template_names
 from frx.rulebook.setup import Options, prepare
 from tests.support.places import ROOT, SHARED
-
-
-@dataclass
-class Result:
-    status: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        assert self.status == 0, self.err
-        return json.loads(self.out)
-
-    def refused(self, *words):
-        assert (self.status, self.out) == (1, "")
-        assert "frx: " in self.err
-        assert "Traceback" not in self.err
-        for word in words:
-            assert word in self.err
+from tests.support.project import Project, Result
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -103,3 +85,13 @@ def replaying_ncu(tmp_path, monkeypatch):
         return folder / "arguments.json"
 
     return install
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def torch():
+    return find_spec("torch") or pytest.skip("PyTorch is not installed")

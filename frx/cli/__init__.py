@@ -6,16 +6,45 @@ import argparse
 import contextlib
 import gc
 import logging
-import os
 import sys
 from collections.abc import Callable, Sequence
 
-from frx.cli import analyze, annotate, check, compare, convert, doctor, explain, facts, ncu_command, profile, rules
-from frx.cli.terminal import say
+from frx.cli import (
+    analyze,
+    annotate,
+    check,
+    collect,
+    compare,
+    convert,
+    doctor,
+    explain,
+    facts,
+    ncu_command,
+    profile,
+    refine,
+    rules,
+    suggest,
+)
+from frx.cli.terminal import say, silence_stdout
 from frx.errors import FrxError
 from frx.version import __version__
 
-_COMMANDS = (analyze, profile, explain, compare, check, annotate, ncu_command, convert, facts, rules, doctor)
+_COMMANDS = (
+    analyze,
+    profile,
+    explain,
+    collect,
+    suggest,
+    refine,
+    compare,
+    check,
+    annotate,
+    ncu_command,
+    convert,
+    facts,
+    rules,
+    doctor,
+)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -74,7 +103,7 @@ def guarded(run: Callable[[], int]) -> int:
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the interpreter's last flush fails too
+        silence_stdout()
         return 0
     except KeyboardInterrupt:
         say("interrupted")

@@ -16,7 +16,7 @@ from frx.timeline.run import Run
 from frx.timeline.summary import KernelTotal, Timeline
 
 _UNLIKE = 3  # ncu's cold caches and base clocks explain less
-_STEP_PHASES = ("input", "checkpoint", "compile", "sync", "copy", "forward", "backward", "optimizer")
+_STEP_PHASES = ("input", "checkpoint", "compile", "sync", "copy", "communication", "forward", "backward", "optimizer")
 
 
 def add_run(table: FactTable, book: Rulebook, run: Run) -> list[Note]:
@@ -30,7 +30,7 @@ def add_run(table: FactTable, book: Rulebook, run: Run) -> list[Note]:
         "timeline", [_entity(one) for one in run.timelines] or ["the run"], [0] * max(len(run.timelines), 1)
     )
     put([_timeline_values(one) for one in run.timelines], "trace")
-    put([run.health], "telemetry")
+    put([run.health | run.machine], "telemetry")
     steps = next((one.steps.judged for one in run.timelines if one.steps), ())
     table.add_scope("step", [f"step {at}" for at in range(len(steps))], [0] * len(steps))
     put(

@@ -24,6 +24,7 @@ class Part:
     path: Path
     member: str | None = None  # inside the zip at `path`
     inside: str = ""  # its path within the folder or zip that the user gave
+    is_empty: bool = False
 
     @property
     def name(self) -> str:
@@ -63,11 +64,13 @@ def is_container(path: Path) -> bool:
 def parts_of(path: Path) -> list[Part]:
     if path.is_dir():
         files = (file for depth in range(_DEPTH) for file in path.glob("*/" * depth + "*") if file.is_file())
-        parts = [Part(file, None, file.relative_to(path).as_posix()) for file in files]
+        parts = [Part(file, None, file.relative_to(path).as_posix(), not file.stat().st_size) for file in files]
     else:
         with _archive(path) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
-        parts = [Part(path, member.filename, member.filename.replace("\\", "/")) for member in members]
+        parts = [
+            Part(path, member.filename, member.filename.replace("\\", "/"), not member.file_size) for member in members
+        ]
         for part in parts:
             if re.match(r"/|[A-Za-z]:", part.inside) or ".." in part.inside.split("/"):
                 raise FrxError(f'{path} has the member "{part.member}", which points outside the zip')

@@ -16,7 +16,7 @@ from frx.report.evidence import Evidence
 from frx.report.findings import Describer, MessageWriter
 from frx.report.kernels import KernelWriter
 from frx.report.model import SCHEMA_VERSION, GpuInfo, Report
-from frx.report.run_view import run_view, steps_view, timeline_views
+from frx.report.run_view import run_view, steps_view, timeline_views, with_lines
 
 _NEGLIGIBLE = 0.005  # a score that prints as 0.00
 _DAMAGE = (
@@ -76,7 +76,7 @@ def build_report(evidence: Evidence, write: MessageWriter, kernel: str | None = 
     kernels = tuple(writer.kernel(s, shares[s.index], evidence.launches.get(s.index)) for s in subjects)
     focused = kernel_lead[0] if kernel_lead else max(own, key=lambda subject: subject.weight, default=None)
     focus = kernels[position[focused.index]] if focused else None
-    view = run_view(describer, writer, run) if run else None
+    view = with_lines(run_view(describer, writer, run), evidence.run) if run and evidence.run else None
     first = findings[0] if lead else None
     steps = guidance.run_steps(evidence, first if lead and lead[0] is run else None, view, kernels) if view else []
     if focus and focused:

@@ -92,6 +92,10 @@ def kernel_steps(evidence: Evidence, lead: Finding | None, kernel: Kernel, is_se
 def run_steps(evidence: Evidence, lead: Finding | None, run: RunView, kernels: Sequence[Kernel]) -> list[Step]:
     facts, steps = evidence.facts, []
     record = _RECORD.format("timeline", shlex.join(evidence.workload))
+    uses_gpu = facts.value("timeline.uses_gpu", "timeline", 0) != 0 and bool(facts.table.layers)
+    if evidence.run and evidence.run.has_stacks and len(evidence.runs) == 1 and not (lead and lead.kind == "limit"):
+        suggest = shlex.join(["frx", "suggest", evidence.runs[0], "-o", "markers.yaml"])
+        steps.append(Step("To see which lines take the time, let frx propose markers", (suggest,)))
     if lead and lead.kind == "cause" and len(evidence.runs) == 1:
         purpose = f"After the fix for {lead.rule}, record the run in the same way, as AFTER, and check the targets"
         steps.append(Step(purpose, (shlex.join(["frx", "compare", evidence.runs[0], "AFTER"]),)))
@@ -108,7 +112,15 @@ def run_steps(evidence: Evidence, lead: Finding | None, run: RunView, kernels: S
         then = shlex.join(["frx", "analyze", *evidence.runs, *commands])
         purpose = f"Collect counters for the top kernels, which take {share:.0%} of the time"
         steps += [Step(purpose, (*commands.values(), then))] if commands else []
-    elif not run.window_s and facts.value("timeline.uses_gpu", "timeline", 0) != 0:
+    elif not run.window_s and evidence.run and evidence.run.manifest.command and uses_gpu:
+        again = shlex.join(["frx", "collect", "--mode", "dev", "--", *evidence.workload])
+        steps += [Step("For a GPU timeline, record at least ten steps in dev mode", (again,))] * bool(
+            evidence.run.timelines
+        )
+        steps += [Step("Record a GPU timeline", (record, "frx analyze timeline.nsys-rep"))] * (
+            not evidence.run.timelines
+        )
+    elif not run.window_s and uses_gpu:
         steps.append(
             Step("Record a GPU timeline, to see what the GPU waits for", (record, "frx analyze timeline.nsys-rep"))
         )

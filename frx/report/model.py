@@ -158,6 +158,28 @@ class Tax(Record):
 
 
 @dataclass(frozen=True)
+class WaitView(Record):
+    phase: str
+    call: str
+    file: str | None
+    line: int | None
+    share: float  # of the steps, on the host's clock
+
+
+@dataclass(frozen=True)
+class RangeView(Record):
+    name: str
+    file: str | None
+    line: int | None
+    end_line: int | None
+    entries: int
+    total_s: float
+    share: float | None
+    self_share: float | None
+    self_per_step_s: float | None
+
+
+@dataclass(frozen=True)
 class RunView(Record):
     primary: str | None
     window_s: float | None  # the time judged, where a GPU was recorded
@@ -166,6 +188,8 @@ class RunView(Record):
     refuted: tuple[str, ...]
     undecided: tuple[Undecided, ...]
     tax: Tax | None
+    waits: tuple[WaitView, ...] = ()
+    ranges: tuple[RangeView, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from frx.engine.facts import Facts
 from frx.engine.judge import Subject
 from frx.report.findings import Describer, over_gpus
 from frx.report.kernels import KernelWriter
-from frx.report.model import Measure, RunView, StepsView, Tax, TimelineView
+from frx.report.model import Measure, RangeView, RunView, StepsView, Tax, TimelineView, WaitView
 from frx.table.scopes import lineage
 
 if TYPE_CHECKING:
@@ -53,6 +54,20 @@ def run_view(describer: Describer, writer: KernelWriter, subject: Subject) -> Ru
     primary = subject.primary.rule.id if subject.primary else None
     return RunView(
         primary, window if isinstance(window, float) else None, tuple(metrics), ruled_out, refuted, undecided, tax
+    )
+
+
+def with_lines(view: RunView, run: Run) -> RunView:
+    from frx.timeline.ranges import wait_shares
+
+    def shown(file: str | None) -> str | None:
+        return file and run.manifest.relative(file)
+
+    waits = wait_shares([step for one in run.timelines if one.steps for step in one.steps.judged])
+    return replace(
+        view,
+        waits=tuple(WaitView(wait[0], wait[1], shown(wait[2]), wait[3], share) for wait, share in waits.items()),
+        ranges=tuple(RangeView(**vars(replace(one, file=shown(one.file)))) for one in run.ranges),
     )
 
 

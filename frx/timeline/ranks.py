@@ -47,14 +47,15 @@ def _compare(members: list[Timeline]) -> None:
         np.add.at(alone, latest, ordered[1] - ordered[0])
         skew += (usual - ordered[0]).sum()
         skews += (ordered[-1] - ordered[0]).tolist()
-    window = float(np.mean([float(one.values.get("timeline.window") or 0) for one in members]))
+    windows = [one.collectives_window_s or float(one.values.get("timeline.window") or 0) for one in members]
+    window, grouped = float(np.mean(windows)), members[0].collectives_grouped
     for at in np.flatnonzero(matched).tolist() if window else ():
         members[at].values |= {
             "rank.collectives": matched[at],
             "rank.lateness": min(late[at] / window, 1.0),
             "rank.holds_up": min(alone[at] / window, 1.0),
             "rank.last_share": min(last[at] / skew, 1.0) if skew else 0.0,
-            "rank.waiting": min(waited[at] / float(members[at].values.get("timeline.window") or window), 1.0),
-            "rank.mean_skew": float(np.mean(skews)),
-            "rank.worst_skew": max(skews),
+            "rank.waiting": min(waited[at] / (windows[at] or window), 1.0),
+            "rank.mean_skew": float(np.mean(skews)) / grouped,
+            "rank.worst_skew": max(skews) if grouped == 1 else None,
         }

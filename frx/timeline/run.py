@@ -12,11 +12,15 @@ from frx.readers import sniff
 from frx.readers.parts import Part
 from frx.readers.stream import Progress, Stream
 from frx.readers.traces.events import Device
+from frx.readers.traces.manifest import Manifest, read_host_metrics
+from frx.readers.traces.recorded import Recorded, read_recorded
 from frx.readers.traces.step_log import StepLog, json_lines, read_fournex_events, read_fournex_summary
 from frx.readers.traces.telemetry import Telemetry, read_telemetry
 from frx.table.table import Note, Value
 from frx.timeline.health import health_facts
 from frx.timeline.host import Settings
+from frx.timeline.logged import add_logged, add_logged_collectives
+from frx.timeline.ranges import RangeTime, marker_notes, range_times
 from frx.timeline.ranks import add_skew
 from frx.timeline.reduce import Workers, read_trace, summarize_parts
 from frx.timeline.steps import summarize_steps
@@ -31,6 +35,10 @@ class Run:
     health: dict[str, Value]
     notes: list[Note]
     model: Device
+    manifest: Manifest
+    machine: dict[str, Value]
+    ranges: list[RangeTime]
+    has_stacks: bool
 
 
 @dataclass
@@ -43,6 +51,9 @@ class RunReader:
     _telemetry: Telemetry = field(default_factory=Telemetry)
     _notes: list[Note] = field(default_factory=list)
     _failures: list[str] = field(default_factory=list)
+    _recorded: list[Recorded] = field(default_factory=list)
+    _manifests: list[Manifest] = field(default_factory=list)
+    _machine: dict[str, Value] = field(default_factory=dict)
 
     def take(self, kind: str, stream: Stream, part: Part) -> None:
         if kind in (sniff.TRACE, sniff.NSYS):
@@ -60,10 +71,26 @@ class RunReader:
             if not log.samples and not part.inside:
                 self.failed(f"{stream.name} has nvidia-smi's header but no samples")
         elif kind == sniff.STEP_LOG:
+            is_ours = '"frx":' in stream.head_text(200)
             records = iter(json_lines(stream.lines(), part.name, self._notes))
-            self._logs += read_fournex_events(records)
+            if is_ours:
+                self._recorded.append(read_recorded(records, part.name))
+                self._logs += self._recorded[-1].logs
+            else:
+                self._logs += read_fournex_events(records)
         elif kind == sniff.SUMMARY:
             self._summaries.append(part)
+
+    def take_manifest(self, manifest: Manifest) -> None:
+        self._manifests.append(manifest)
+        if len(self._manifests) > 1 and not all(
+            one.is_one_rank and one.name == manifest.name for one in self._manifests
+        ):
+            raise FrxError("these are several runs; analyze one, or give two to `frx compare`")
+        self._notes += [*manifest.ending(), *manifest.notes]
+
+    def take_host_metrics(self, stream: Stream) -> None:
+        self._machine = read_host_metrics(stream.lines())
 
     def take_metadata(self, stream: Stream) -> None:
         with contextlib.suppress(ValueError, AttributeError, RecursionError):
@@ -88,25 +115,31 @@ class RunReader:
                 self.failed(result)
             else:
                 self._timelines += result
+        manifest = next(iter(self._manifests), Manifest("unknown"))
         self._check_the_set()
-        self._add_steps()
+        ranges = self._read_markers(manifest)
+        self._add_steps(manifest)
         add_skew(self._timelines)
         health, notes = health_facts(self._telemetry) if self._telemetry.samples else ({}, [])
-        if not self._timelines and not health:
-            said = [
-                *self._failures[:_NOTES_OF_A_KIND],
-                *(note.message for note in self._notes if note.id == "workload_failed"),
-            ]
-            raise FrxError("\n".join(said) or "the run holds no steps, no trace and no GPU samples")
+        if not self._timelines and not health and not ranges:
+            said = [*self._failures[:_NOTES_OF_A_KIND], *(note.message for note in _thinned(self._notes))]
+            nothing = "the run holds no steps, no trace and no GPU samples"
+            raise FrxError("\n".join(said if self._failures else [nothing, *said]))
         unreadable = [Note("unreadable_file", f"Left out: {reason}") for reason in self._failures]
         notes = [*self._notes, *unreadable, *(note for one in self._timelines for note in one.notes), *notes]
         timelines = sorted(self._timelines, key=lambda one: (one.rank or 0, one.device or 0))
-        named = Device(next(iter(self._telemetry.models.values()), None))
+        named = Device(
+            next(filter(None, (*self._telemetry.models.values(), *(one.gpu_name for one in self._recorded))), None)
+        )
         return Run(
             timelines,
             health,
             _thinned(notes),
             next((one.model for one in timelines if one.model.name or one.model.cc), named),
+            manifest,
+            self._machine,
+            ranges,
+            any(one.stacks for one in self._recorded),
         )
 
     def _check_the_set(self) -> None:
@@ -125,8 +158,17 @@ class RunReader:
             message = f"These are {len(ranks)} of {size} ranks. The one that keeps the others waiting may be missing."
             self._notes.append(Note("missing_ranks", message))
 
-    def _add_steps(self) -> None:
-        """The host's log covers the whole run, where a trace covers a window of it."""
+    def _read_markers(self, manifest: Manifest) -> list[RangeTime]:
+        for recorded in self._recorded or [Recorded()]:
+            self._notes += recorded.notes + marker_notes(recorded, manifest)
+            if not recorded.is_whole and manifest.status == "completed":
+                self.note(
+                    "run_cut_short",
+                    "The recording was cut short: a process skipped its exit handlers, or the disk was full.",
+                )
+        return [one for recorded in self._recorded for one in range_times(recorded, self.settings)]
+
+    def _add_steps(self, manifest: Manifest) -> None:
         for at, log in enumerate(self._logs):
             if log.samples and not self._telemetry.samples:
                 self._telemetry.samples[f"process {at}"] = log.samples
@@ -144,21 +186,25 @@ class RunReader:
         if logged:
             self._timelines = [one for one in self._timelines if one.totals]
         traced = list(self._timelines)
+        ranks = []
         for log, steps in logged:
             own = [one for one in traced if one.rank == log.rank or len(logged) == 1]
             if not own:
                 own = [Timeline("the run", log.rank)]
-                own[0].values["timeline.uses_gpu"] = float(bool(traced or self._telemetry.samples))
+                uses_gpu = bool(traced or self._telemetry.samples) if log.uses_gpu is None else log.uses_gpu
+                own[0].values["timeline.uses_gpu"] = float(uses_gpu)
                 self._timelines += own
             for one in own:
-                one.steps = steps
+                add_logged(one, log, steps, manifest)
+            ranks.append((own[0], log, steps))
+        add_logged_collectives(ranks)
         if logged and not traced:
-            self._notes.append(
-                Note(
-                    "gpu_not_recorded",
-                    "The run has no GPU timeline: its times are the host's, and the GPU's idle time was not measured.",
-                )
-            )
+            message = "The run has no GPU timeline: its times are the host's, and the GPU's idle time was not measured."
+            if all(log.uses_gpu is False for log, _ in logged):
+                message = "The job ran on the CPU, so its times are the host's, and nothing is said of a GPU."
+            elif any(step.stream is not None for _, steps in logged for step in steps.judged):
+                message = "The run has no GPU timeline, so the GPU's idle time is known only during the host's waits."
+            self.note("gpu_not_recorded", message)
 
 
 def _thinned(notes: Sequence[Note]) -> list[Note]:
@@ -166,7 +212,7 @@ def _thinned(notes: Sequence[Note]) -> list[Note]:
     kept = []
     for note_id in dict.fromkeys(note.id for note in notes):
         same = list(dict.fromkeys(note for note in notes if note.id == note_id))
-        if len(same) > _NOTES_OF_A_KIND:
+        if len(same) > _NOTES_OF_A_KIND and not note_id.startswith("marker"):
             same = [Note(note_id, f"{same[0].message.rstrip('.')}. Likewise for {len(same) - 1} more file(s).")]
         kept += same
     return kept

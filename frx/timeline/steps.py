@@ -16,7 +16,7 @@ from frx.timeline.spans import NOTHING
 
 _PHASES = ("input", "checkpoint", "compile", "optimizer", "backward", "forward")  # the first that applies
 _FIXED_WARM_UP, _MOST_WARM_UP = 2, 10
-_STUB = 0.1
+_STUB, _FEWEST = 0.1, 3
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,8 @@ def warm_up_count(steps: Sequence[HostStep], settings: Settings) -> int:
 
 def summarize_steps(steps: Sequence[HostStep], settings: Settings) -> Steps | None:
     skipped = warm_up_count(steps, settings)
-    judged = steps[skipped:]
+    undisturbed = [step for step in steps[skipped:] if not step.profiled]  # a profiler slows the host
+    judged = undisturbed if len(undisturbed) >= _FEWEST else steps[skipped:]
     total, count = sum(step.duration for step in judged), sum(step.count for step in judged)
     if total <= 0:
         return None

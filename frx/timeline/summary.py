@@ -54,6 +54,8 @@ class Timeline:
     values: dict[str, Value] = field(default_factory=dict)  # by fact
     kernels: list[KernelTotal] = field(default_factory=list)
     collectives: dict[tuple[str, str], Array] = field(default_factory=dict)  # by name and group: seconds, in order
+    collectives_window_s: float | None = None  # if they are not from the time judged
+    collectives_grouped: float = 1.0  # how many each entry stands for
     notes: list[Note] = field(default_factory=list)
 
     def note(self, note_id: str, message: str) -> None:

@@ -70,6 +70,7 @@ facts:
   host.compile: {title: "Step time: compiling", unit: ratio, scope: timeline}
   host.sync: {title: "Step time: waiting in a sync", unit: ratio, scope: timeline}
   host.copy: {title: "Step time: copying", unit: ratio, scope: timeline}
+  host.communication: {title: "Step time: waiting for other ranks", unit: ratio, scope: timeline}
   host.forward: {title: "Step time: forward", unit: ratio, scope: timeline}
   host.backward: {title: "Step time: backward", unit: ratio, scope: timeline}
   host.optimizer: {title: "Step time: optimizer", unit: ratio, scope: timeline}
@@ -85,9 +86,19 @@ facts:
   step.compile: {title: Time compiling, unit: s, scope: step}
   step.sync: {title: Time waiting in a sync, unit: s, scope: step}
   step.copy: {title: Time copying, unit: s, scope: step}
+  step.communication: {title: Time waiting for other ranks, unit: s, scope: step}
   step.forward: {title: Time forward, unit: s, scope: step}
   step.backward: {title: Time backward, unit: s, scope: step}
   step.optimizer: {title: Time optimizer, unit: s, scope: step}
+
+  # Between CUDA events around a phase, over all steps. Around a wait, that is the time the stream had nothing to do.
+  stream.input: {title: GPU stream idle while waiting for data, unit: ratio, scope: timeline}
+  stream.checkpoint: {title: GPU stream stopped for checkpoints, unit: ratio, scope: timeline}
+  stream.compile: {title: GPU stream stopped for compiling, unit: ratio, scope: timeline}
+  stream.communication: {title: GPU stream waiting for other ranks, unit: ratio, scope: timeline}
+  stream.forward: {title: GPU stream in forward, unit: ratio, scope: timeline}
+  stream.backward: {title: GPU stream in backward, unit: ratio, scope: timeline}
+  stream.optimizer: {title: GPU stream in the optimizer, unit: ratio, scope: timeline}
 
   # What the host's clock alone can tell: a wait is a loss unless a busy GPU works through it.
   lost.input:
@@ -95,6 +106,7 @@ facts:
     unit: ratio
     scope: timeline
     derive:
+      - stream.input
       - idle.input
       - host.input if not timeline.uses_gpu else min(host.input, 1 - health.util)
   lost.checkpoint:
@@ -102,6 +114,7 @@ facts:
     unit: ratio
     scope: timeline
     derive:
+      - stream.checkpoint
       - idle.checkpoint
       - host.checkpoint if not timeline.uses_gpu else min(host.checkpoint, 1 - health.util)
   lost.compile:
@@ -109,6 +122,7 @@ facts:
     unit: ratio
     scope: timeline
     derive:
+      - stream.compile
       - idle.compile
       - host.compile if not timeline.uses_gpu else min(host.compile, 1 - health.util)
 
@@ -167,6 +181,9 @@ facts:
   health.power: {title: Mean power in W, unit: number, scope: run}
   health.slowed: {title: Samples with a thermal or hardware slowdown, unit: ratio, scope: run}
   health.power_capped: {title: Samples at the power cap, unit: ratio, scope: run}
+  machine.cpu: {title: "CPU cores that the job keeps busy, as a share", unit: ratio, scope: run}
+  machine.job_memory: {title: Peak resident memory of the job's processes, unit: bytes, scope: run}
+  machine.memory: {title: Peak share of the host's memory in use, unit: ratio, scope: run}
 breakdowns:
   idle:
     - idle.input

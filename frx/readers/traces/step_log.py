@@ -13,6 +13,7 @@ from frx.errors import FrxError
 from frx.readers.traces.telemetry import Sample
 from frx.table.table import Note
 
+Wait = tuple[str, str, str | None, int | None, str | None]  # phase, call, file, line, function
 _PHASES = {
     "dataloader_wait": "input",
     "h2d_copy": "copy",
@@ -31,6 +32,12 @@ class HostStep:
     phases: dict[str, float] = field(default_factory=dict)
     count: int = 1
     shape_changes: float | None = None
+    stream: dict[str, float] | None = None  # the phases on the GPU's clock
+    waits: dict[Wait, float] = field(default_factory=dict)
+    ranges: dict[int, tuple[float, float]] = field(default_factory=dict)  # by marker: all, and outside other markers
+    samples: int | None = None
+    loss: float | None = None
+    profiled: bool = False
 
 
 @dataclass
@@ -38,6 +45,8 @@ class StepLog:
     rank: int | None = None
     steps: list[HostStep] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
+    uses_gpu: bool | None = None
+    memory: dict[str, int] = field(default_factory=dict)  # peaks
 
 
 def number(value: Any) -> float | None:

@@ -32,6 +32,9 @@ actions:
 validate:
   - {fact: timeline.exposed_communication, below: limit.run_loss}
 tests:
+  - name: hidden behind compute
+    given: {timeline.exposed_communication: 0.02, idle.communication: 0}
+    expect: {status: quiet}
   - name: a blocking all-reduce
     given: {timeline.exposed_communication: 0.4, idle.communication: 0, idle.copy: 0, timeline.compute: 0.5, timeline.host_work: 0.3}
     expect: {status: measured, saving: 0.4}

@@ -5,10 +5,10 @@ supersedes: [underutilized_gpu]
 detect:
   trace:
     when: lost.input > limit.run_loss
-    saving: min(lost.input, headroom.after_feeding)
-    evidence: [idle.input, host.input, steps.mean]
+    saving: first(stream.input, min(lost.input, headroom.after_feeding))
+    evidence: [stream.input, idle.input, host.input, steps.mean]
     message: >-
-      {% if idle.input %}The GPU is idle for {{ idle.input | percent }} of the time while the host waits for a
+      {% if stream.input or idle.input %}The GPU is idle for {{ lost.input | percent }} of the time while the host waits for a
       batch.{% else %}The host waits for a batch for {{ host.input | percent }} of each step.{% endif %}{% if
       culprit.input %} Mostly in {{ culprit.input }}.{% endif %}
     place: culprit.input
@@ -32,6 +32,12 @@ actions:
 validate:
   - {fact: lost.input, below: limit.run_loss}
 tests:
+  - name: a long wait under a busy GPU, by CUDA events
+    given: {host.input: 0.8, stream.input: 0.01, timeline.uses_gpu: true}
+    expect: {status: quiet}
+  - name: stalls that the profiler's window missed
+    given: {stream.input: 0.4, idle.input: 0, timeline.busy: 0.95}
+    expect: {status: measured, saving: 0.4}
   - name: a slow loader
     given: {idle.input: 0.4, timeline.busy: 0.45}
     expect: {status: measured, saving: 0.4, primary: input_bound}

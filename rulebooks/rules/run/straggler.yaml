@@ -11,7 +11,7 @@ detect:
     evidence: [rank.lateness, rank.holds_up, rank.last_share, rank.mean_skew, idle.input]
     message: >-
       The others wait for {{ timeline.name }}: it arrives late by {{ rank.lateness | percent }} of the time, and last
-      in {{ rank.last_share | percent }} of the skew.{% if idle.input > 0.5 * rank.lateness %} It waits for its
+      in {{ rank.last_share | percent }} of the skew.{% if lost.input > 0.5 * rank.lateness %} It waits for its
       data.{% endif %}
 why: >-
   A collective ends only when the last rank has joined it. That rank shows the least communication time, and all

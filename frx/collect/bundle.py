@@ -1,0 +1,104 @@
+"""A run's folder: its layout, its manifest and its zip."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import json
+import zipfile
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from frx.collect.settings import Detail
+from frx.errors import FrxError
+from frx.readers.traces.manifest import FORMAT, FORMAT_VERSION
+from frx.version import __version__
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def new_folder(parent: Path, name: str, may_number: bool) -> Path:
+    """Made here and now, so that no two runs ever share it."""
+    if not name.strip(". ") or set(name) & set("/\\\0") or name.startswith("."):
+        raise FrxError(f'"{name}" cannot name a run; give a plain folder name, and its parent with --out')
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            folder = parent / (name if number == 1 else f"{name}-{number}")
+            if folder.exists() or Path(f"{folder}.zip").exists():
+                continue
+            if number > 1 and not may_number:
+                raise FrxError(f"the run {parent / name} exists, and is never overwritten; use --name {folder.name}")
+            with contextlib.suppress(FileExistsError):
+                folder.mkdir()
+                break
+    except OSError as error:
+        raise FrxError(f"cannot create a run in {parent}: {error.strerror}") from None
+    return folder
+
+
+class Bundle:
+    def __init__(self, folder: Path, detail: Detail, **facts: Any) -> None:
+        self.folder, self.detail = folder, detail
+        self._root = root = folder.resolve()
+        self.events, self.profiler = root / "raw" / "trace.jsonl", root / "profiler"
+        self.gpu_metrics, self.host_metrics = root / "gpu_metrics.csv", root / "host_metrics.csv"
+        self.log, self.summary = root / "workload.log", root / "derived" / "summary.json"
+        for part in (self.events.parent, self.profiler):
+            part.mkdir()
+        self.events.touch()
+        self.manifest: dict[str, Any] = {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "status": "running",
+            "exit_code": None,
+            "frx": __version__,
+            "started_at": now(),
+            "directory": str(Path.cwd()),
+            "settings": asdict(detail),
+            "notes": [],
+            **facts,
+        }
+        self._write_manifest()
+
+    def recorder_settings(self) -> dict[str, Any]:
+        return asdict(self.detail) | {"events": str(self.events), "profiler_folder": str(self.profiler)}
+
+    def note(self, note_id: str, message: str) -> None:
+        self.manifest["notes"].append({"id": note_id, "message": message})
+
+    def update(self, **facts: Any) -> bool:
+        """On a full disk the manifest stays as it was, and then says that the run did not end."""
+        self.manifest |= facts | {"files": [file.relative_to(self._root).as_posix() for file in self._files()]}
+        try:
+            self._write_manifest()
+        except OSError:
+            return False
+        return True
+
+    def _write_manifest(self) -> None:
+        draft = self._root / ".manifest.json"
+        try:
+            draft.write_text(json.dumps(self.manifest, indent=1) + "\n", "utf-8")
+            draft.replace(self._root / "manifest.json")
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _files(self) -> list[Path]:
+        return sorted(file for file in self._root.rglob("[!.]*") if file.is_file())
+
+    def pack(self) -> Path:
+        target, draft = Path(f"{self.folder}.zip"), self.folder.with_name(f".{self.folder.name}.zip")
+        try:
+            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+                for file in self._files():
+                    archive.write(file, file.relative_to(self._root.parent))
+            return draft.replace(target)
+        except OSError as error:
+            raise FrxError(f"cannot write {target}: {error.strerror}") from None
+        finally:
+            draft.unlink(missing_ok=True)

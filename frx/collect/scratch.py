@@ -1,0 +1,91 @@
+"""Set a trial up so that it leaves the user's files alone, and check that it did."""
+
+from __future__ import annotations
+
+import contextlib
+import getpass
+import json
+import os
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+UNCOVERED = (
+    "Writes, renames and deletions go to scratch. That cannot cover other programs that the script starts, "
+    "native code that opens files itself, or the network."
+)
+_NO_TRACKERS = {
+    "WANDB_MODE": "disabled",
+    "COMET_MODE": "offline",
+    "COMET_START_ONLINE": "0",
+    "NEPTUNE_MODE": "debug",
+    "CLEARML_OFFLINE_MODE": "1",
+    "SWANLAB_MODE": "disabled",
+    "DISABLE_MLFLOW_INTEGRATION": "TRUE",
+}
+_MOST_FILES = 50_000
+Snapshot = dict[str, tuple[int, int]]
+
+
+def scratch_environment(scratch: Path, run: Path) -> dict[str, str]:
+    for part in ("files", "gone", "tmp"):
+        (scratch / part).mkdir()
+    # Native code reads what compilers and downloads put in these, and a later trial gains by it.
+    inductor = os.environ.get("TORCHINDUCTOR_CACHE_DIR") or f"{tempfile.gettempdir()}/torchinductor_{_user()}"
+    named = [os.environ.get(name) for name in ("XDG_CACHE_HOME", "TRITON_CACHE_DIR", "TORCH_EXTENSIONS_DIR", "HF_HOME")]
+    caches = [
+        Path(name).expanduser().resolve() for name in (inductor, "~/.cache", "~/.triton", "~/.nv", *named) if name
+    ]
+    direct = [*(cache for cache in caches if not Path.cwd().is_relative_to(cache)), scratch.resolve(), run.resolve()]
+    (scratch / "direct.json").write_text(json.dumps(["/dev", "/proc", "/sys", *map(str, direct)]), "utf-8")
+    return _NO_TRACKERS | {
+        "MLFLOW_TRACKING_URI": (scratch / "tmp" / "mlruns").as_uri(),
+        "FRX_SCRATCH": str(scratch.resolve()),
+        "TMPDIR": str(scratch / "tmp"),
+        "TORCHINDUCTOR_CACHE_DIR": inductor,
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "frx"
+
+
+def snapshot(root: Path, skipped: Collection[Path] = ()) -> Snapshot:
+    """The size and time of the files nearest to `root`."""
+    files: Snapshot = {}
+    folders, passed = [str(root)], {str(path.resolve()) for path in skipped}
+    for folder in folders:
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if len(files) + len(folders) >= _MOST_FILES:
+                    return files
+                if not entry.is_dir(follow_symlinks=False):
+                    files[entry.path] = signature(entry.path)
+                elif entry.name not in (".git", "site-packages", "node_modules") and entry.path not in passed:
+                    folders.append(entry.path)
+    return files
+
+
+def signature(path: str) -> tuple[int, int]:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return -1, -1
+    return status.st_size, status.st_mtime_ns
+
+
+def changed_since(before: Snapshot) -> list[str]:
+    """Without the file that frx's own output goes to."""
+    ours = [os.fstat(stream) for stream in (1, 2) if _is_open(stream)]
+    changed = [path for path, was in before.items() if signature(path) != was]
+    return [p for p in changed if not (os.path.lexists(p) and any(os.path.samestat(os.lstat(p), one) for one in ours))]
+
+
+def _is_open(descriptor: int) -> bool:
+    with contextlib.suppress(OSError):
+        return bool(os.fstat(descriptor))
+    return False

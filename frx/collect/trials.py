@@ -1,0 +1,55 @@
+"""A folder of short runs of one command, which can be resumed."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from frx.collect.record import Collected
+from frx.collect.secrets import hide_in_command
+from frx.collect.supervise import NotStartedError
+from frx.errors import FrxError
+
+FORMAT_VERSION = 1
+
+
+@contextlib.contextmanager
+def trial_folder(folder: Path, tool: str, command: Sequence[str], is_resumed: bool) -> Iterator[None]:
+    """Record what the folder is for, or check that it is for this command."""
+    state, shown = folder / f"{tool}.json", hide_in_command(command)
+    if is_resumed:
+        try:
+            saved = json.loads(state.read_bytes())
+            version, earlier = saved["format_version"], list(map(str, saved["command"]))
+        except (OSError, ValueError, KeyError, TypeError):
+            raise FrxError(f"{folder} holds nothing of `frx {tool}` to resume") from None
+        if version != FORMAT_VERSION:
+            raise FrxError(f"{state} has format version {version}, and this frx reads {FORMAT_VERSION}; upgrade frx")
+        if earlier != shown:
+            raise FrxError(f"{folder} is for another command: {' '.join(earlier)}")
+    else:
+        state.write_text(
+            json.dumps({"format": f"frx-{tool}", "format_version": FORMAT_VERSION, "command": shown}), "utf-8"
+        )
+    try:
+        yield
+    except NotStartedError:
+        if list(folder.iterdir()) == [state]:
+            state.unlink()
+            folder.rmdir()
+        raise
+
+
+def require_steps(collected: Collected) -> None:
+    status, log = collected.bundle.manifest["status"], collected.bundle.folder / collected.bundle.log.name
+    if status == "interrupted":
+        raise KeyboardInterrupt
+    if status == "timed_out":
+        raise FrxError(f"the workload did not finish its steps in time; its output is in {log}")
+    if status == "failed":
+        problem = f"the workload failed with status {collected.ending.status}: {collected.last_words()}"
+        raise FrxError(f"{problem}\nIts output is in {log}")
+    if not collected.recorded.has_steps:
+        raise FrxError("the workload ran no step that frx could find; mark one with frx.step_context")

@@ -1,0 +1,83 @@
+"""What a bundle of `frx collect` says of itself, and its samples of the host."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import statistics
+from collections.abc import Iterable
+from pathlib import PurePath
+
+import msgspec
+
+from frx.errors import FrxError
+from frx.table.table import Note, Value
+
+FORMAT, FORMAT_VERSION = "frx-run", 1
+HOST_COLUMNS = ("job.cores_busy", "host.cores", "job.memory [MiB]", "host.used [MiB]", "host.total [MiB]")
+
+
+class MarkerName(msgspec.Struct):
+    id: int
+    name: str
+
+
+class Manifest(msgspec.Struct):
+    status: str
+    name: str = ""
+    is_one_rank: bool = False  # of a job whose ranks each called frx.init
+    exit_code: int | None = None
+    signal: str | None = None
+    command: list[str] = []
+    directory: str = ""
+    markers: list[MarkerName] = []
+    sources: dict[str, str | None] = {}
+    notes: list[Note] = []
+
+    def relative(self, file: str) -> str:
+        path = PurePath(file)
+        return str(path.relative_to(self.directory)) if self.directory and path.is_relative_to(self.directory) else file
+
+    def ending(self) -> list[Note]:
+        if self.status == "failed":
+            how = (
+                f"was killed by {self.signal} (exit status {self.exit_code})"
+                if self.signal
+                else f"failed with exit status {self.exit_code}"
+            )
+            return [Note("workload_failed", f"The workload {how}, so the run was cut short.")]
+        why = {
+            "running": "it never ended. frx was killed, the disk was full, or it is still going",
+            "interrupted": f"it was interrupted by {self.signal}",
+            "timed_out": "it ran out of time",
+        }.get(self.status)
+        return [Note("run_cut_short", f"The run was cut short: {why}.")] if why else []
+
+
+def read_manifest(text: str, name: str) -> Manifest | None:
+    """None if it is another tool's."""
+    if f'"{FORMAT}"' not in text[:200]:
+        return None
+    try:
+        document = json.loads(text)
+        if (version := document["format_version"]) > FORMAT_VERSION:
+            raise FrxError(f"{name} has format version {version}, and this frx reads {FORMAT_VERSION}; upgrade frx")
+        return msgspec.convert(document, Manifest)
+    except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError):
+        return Manifest("damaged", notes=[Note("damaged_rows", f"{name} is damaged, so how the run ended is unknown.")])
+
+
+def read_host_metrics(lines: Iterable[str]) -> dict[str, Value]:
+    busy, resident, used = [], [], []
+    for line in lines:
+        with contextlib.suppress(ValueError, ZeroDivisionError):
+            _, cores_busy, cores, *sizes = line.split(",")
+            job, taken, total = map(int, sizes)
+            resident.append(float(job << 20))
+            used.append(min(taken / total, 1.0))
+            busy.append(min(float(cores_busy) / int(cores), 1.0))
+    return {
+        "machine.cpu": statistics.median(busy) if busy else None,
+        "machine.job_memory": max(resident, default=None),
+        "machine.memory": max(used, default=None),
+    }

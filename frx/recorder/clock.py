@@ -1,0 +1,81 @@
+"""Divide the loop thread's wall time among phases, and among marked ranges."""
+
+from __future__ import annotations
+
+from time import perf_counter
+from typing import Any
+
+from .tally import Tally
+
+OTHER = "other"
+# Whatever runs inside one of these is part of it.
+WAITS = frozenset(("input", "checkpoint", "compile", "sync", "copy", "communication"))
+
+
+class Clock:
+    def __init__(self) -> None:
+        self.tally = Tally()
+        self.phase = OTHER
+        self._stack: list[tuple[str, Any]] = []  # the phase to return to, and the wait to charge
+        self._ranges: list[int] = []
+        self._depths: dict[int, int] = {}
+        self._since = self._ranges_since = perf_counter()
+
+    def enter(self, phase: str, wait: Any = None) -> None:
+        self._charge()
+        self._stack.append((self.phase, wait))
+        self.phase = phase
+
+    def leave(self) -> None:
+        if self._stack:
+            spent = self._charge()
+            self.phase, wait = self._stack.pop()
+            if wait:
+                self.tally.waits[wait] = self.tally.waits.get(wait, 0.0) + spent
+
+    def _charge(self) -> float:
+        now, tally = perf_counter(), self.tally
+        spent, self._since = now - self._since, now
+        tally.duration += spent
+        if self.phase != OTHER:
+            tally.phases[self.phase] = tally.phases.get(self.phase, 0.0) + spent
+        return spent
+
+    def settle(self) -> Tally:
+        self._charge()
+        self._charge_ranges()
+        return self.tally
+
+    def skip(self) -> None:
+        """Leave out the time since the last phase began or ended, or since `settle`."""
+        self._since = self._ranges_since = perf_counter()
+
+    def cut(self) -> Tally:
+        done, self.tally = self.settle(), Tally()
+        return done
+
+    def open_range(self, marker: int, entries: int) -> None:
+        self._charge_ranges()
+        self._ranges.append(marker)
+        self._depths[marker] = self._depths.get(marker, 0) + 1
+        self.tally.ranges.setdefault(marker, [0.0, 0.0, 0])[2] += entries
+
+    def close_range(self, marker: int) -> None:
+        """Coroutines close theirs in any order."""
+        if marker in self._depths:
+            self._charge_ranges()
+            at = len(self._ranges) - 1
+            while self._ranges[at] != marker:
+                at -= 1
+            del self._ranges[at]
+            self._depths[marker] -= 1
+            if not self._depths[marker]:
+                del self._depths[marker]
+
+    def _charge_ranges(self) -> None:
+        now, ranges = perf_counter(), self.tally.ranges
+        spent, self._ranges_since = now - self._ranges_since, now
+        for marker in self._depths:
+            ranges.setdefault(marker, [0.0, 0.0, 0])[0] += spent
+        if self._ranges:
+            ranges[self._ranges[-1]][1] += spent

@@ -1,0 +1,79 @@
+"""Record kernels, copies and API calls through cupti-python, and write them as torch.profiler would."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from typing import Any
+
+from .journal import rank
+
+_BUFFER_BYTES = 8 << 20
+_DIRECTIONS = {1: "HtoD", 2: "DtoH", 8: "DtoD", 10: "PtoP"}
+_MEMORY = {1: "Pageable", 2: "Pinned", 3: "Device"}
+_NAMES = {"input": "enumerate(DataLoader)", "compile": "entire_frame_compile"}  # as the rulebook knows them
+
+
+class CuptiProfiler:
+    def __init__(self, path: str) -> None:
+        cupti = import_module("cupti.cupti")
+        self._cupti, self._path, kinds = cupti, path, cupti.ActivityKind
+        self._kinds = (kinds.CONCURRENT_KERNEL, kinds.MEMCPY, kinds.MEMSET, kinds.RUNTIME, kinds.DRIVER)
+        self._events: list[dict[str, Any]] = []
+        self._origin = cupti.get_timestamp()
+        self._edges: list[int] = []
+        self._thread = threading.get_ident() & 0xFFFFFFFF  # as CUPTI numbers threads
+        cupti.activity_register_callbacks(lambda: (_BUFFER_BYTES, 0), self._take)
+        for kind in self._kinds:
+            cupti.activity_enable(kind)
+
+    def _add(self, category: str, name: str, where: tuple[int, int], times: tuple[int, int], **args: Any) -> None:
+        if times[0] and times[1] >= times[0]:  # a record that was flushed unfinished has no times
+            event = {"ph": "X", "cat": category, "name": name, "pid": where[0], "tid": where[1], "args": args}
+            self._events.append({**event, "ts": (times[0] - self._origin) / 1e3, "dur": (times[1] - times[0]) / 1e3})
+
+    def _take(self, records: Iterable[Any]) -> None:
+        kinds, domains = self._cupti.ActivityKind, self._cupti.CallbackDomain
+        for one in records:
+            times, link = (one.start, one.end), {"correlation": one.correlation_id}
+            if one.kind in (kinds.RUNTIME, kinds.DRIVER):
+                domain = domains.RUNTIME_API if one.kind == kinds.RUNTIME else domains.DRIVER_API
+                name = self._cupti.get_callback_name(domain, one.cbid)
+                self._add("cuda_runtime", name, (os.getpid(), one.thread_id), times, **link)
+                continue
+            where = (one.device_id, one.stream_id)
+            if one.kind == kinds.CONCURRENT_KERNEL:
+                self._add("kernel", one.name, where, times, grid=[one.grid_x, one.grid_y, one.grid_z], **link)
+            elif one.kind == kinds.MEMCPY:
+                sides = " -> ".join(_MEMORY.get(kind, "Other") for kind in (one.src_kind, one.dst_kind))
+                self._add("gpu_memcpy", f"Memcpy {_DIRECTIONS.get(one.copy_kind, '')} ({sides})", where, times, **link)
+            else:
+                self._add("gpu_memset", "Memset", where, times, **link)
+
+    def step(self) -> None:
+        self._edges.append(self._cupti.get_timestamp())
+
+    def annotate(self, phase: str) -> Callable[[], Any]:
+        now, where = self._cupti.get_timestamp, (os.getpid(), self._thread)
+        start = now()
+        return lambda: self._add("user_annotation", _NAMES.get(phase, phase), where, (start, now()))
+
+    def stop(self) -> None:
+        cuda, devices = sys.modules["torch"].cuda, []
+        if cuda.is_initialized():
+            cuda.synchronize()  # once, as torch.profiler does, or the last step's kernels are lost
+            found = cuda.get_device_properties(cuda.current_device())
+            devices = [{"id": cuda.current_device(), "name": found.name, "numSms": found.multi_processor_count}]
+        self._cupti.activity_flush_all(1)
+        for kind in self._kinds:
+            self._cupti.activity_disable(kind)
+        for at, times in enumerate(zip(self._edges, self._edges[1:])):
+            self._add("user_annotation", f"ProfilerStep#{at}", (os.getpid(), self._thread), times)
+        if len(self._edges) > 1:
+            head = {"deviceProperties": devices, "distributedInfo": {"rank": rank()}}
+            with open(self._path, "w", encoding="utf-8") as file:
+                json.dump({**head, "traceEvents": self._events}, file)

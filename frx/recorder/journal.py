@@ -1,0 +1,88 @@
+"""Write finished steps: late enough for the GPU's figures, and in groups that keep a long run's log small."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import deque
+from time import monotonic
+from typing import Any
+
+from .events import EventLog
+from .stream_timer import StreamTimer
+from .tally import Tally
+
+_MOST_WAITING = 64
+_RECORDS_PER_SIZE = 200  # then groups double, by count, so that the ranks' records stay aligned
+_MEMORY_EVERY_S = 1.0
+
+
+class Journal:
+    def __init__(self, log: EventLog, single_steps: int) -> None:
+        self._log, self._single_steps = log, single_steps
+        self._waiting: deque[Tally] = deque()
+        self._group: Tally | None = None
+        self._written: dict[str, int] = {}
+        self._memory_due = 0.0
+        self._shapes: Any = None
+        self.timer: StreamTimer | None = None
+
+    def add(self, tally: Tally) -> None:
+        if tally.shapes:
+            tally.shape_changes, self._shapes = int(self._shapes not in (None, tally.shapes)), tally.shapes
+        self._waiting.append(tally)
+        self._drain(_MOST_WAITING)
+
+    def flush(self) -> None:
+        self._memory_due = 0.0
+        self._drain(0)
+        self._write()
+
+    def _drain(self, most: int) -> None:
+        waiting = self._waiting
+        if self.timer:
+            self.timer.poll()
+        while waiting and (not waiting[0].unresolved or len(waiting) > most):
+            tally = waiting.popleft()
+            tally.gpu_timed &= not tally.unresolved
+            if self._group and self._group.kind == tally.kind:
+                self._group.add(tally)
+            else:
+                self._write()
+                self._group = tally
+            beyond = self._written.get(tally.kind, 0) - self._single_steps
+            if beyond < 0 or self._group.count >= 2 << beyond // _RECORDS_PER_SIZE:
+                self._write()
+
+    def _write(self) -> None:
+        group, self._group = self._group, None
+        if group:
+            self._written[group.kind] = self._written.get(group.kind, 0) + 1
+            fields = group.fields()
+            if monotonic() >= self._memory_due:
+                self._memory_due = monotonic() + _MEMORY_EVERY_S
+                fields["memory"] = self._memory()
+            self._log.write("step", rank=rank(), **fields)
+
+    def _memory(self) -> dict[str, Any]:
+        memory = self.timer.memory() if self.timer else {}
+        if sys.platform != "win32":
+            import resource
+
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            memory["host"] = peak if sys.platform == "darwin" else peak << 10
+        return memory
+
+
+_rank: dict[int, int] = {}  # by process; it outlives the process group
+
+
+def rank() -> int | None:
+    pid = os.getpid()
+    if pid not in _rank:
+        distributed: Any = sys.modules.get("torch.distributed")
+        if distributed and distributed.is_available() and distributed.is_initialized():
+            _rank[pid] = distributed.get_rank()
+        elif os.environ.get("RANK", "").isdecimal():
+            _rank[pid] = int(os.environ["RANK"])
+    return _rank.get(pid)

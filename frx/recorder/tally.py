@@ -1,0 +1,71 @@
+"""What one step, or several added up, spent its time on."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.kind = ""
+        self.count = 1
+        self.duration = 0.0
+        self.phases: dict[str, float] = {}  # on the host's clock; they do not overlap
+        self.waits: dict[tuple[Any, ...], float] = {}  # by phase, call, file, line and function
+        self.ranges: dict[int, list[float]] = {}  # by marker: seconds, seconds outside other markers, entries
+        self.gpu: dict[str, float] = {}  # on the stream's clock
+        self.gpu_timed = False  # all of it, so that a phase which is absent took no time
+        self.unresolved = 0  # figures that the GPU still owes
+        self.owner: Tally | None = None  # the tally that they go to instead
+        self.samples: int | None = None
+        self.shapes: Any = None
+        self.shape_changes: int | None = None
+        self.loss: float | None = None
+        self.profiled = False
+
+    def add(self, later: Tally) -> None:
+        self.count += later.count
+        self.duration += later.duration
+        pairs: Any = ((self.phases, later.phases), (self.waits, later.waits), (self.gpu, later.gpu))
+        for mine, theirs in pairs:
+            for key, seconds in theirs.items():
+                mine[key] = mine.get(key, 0.0) + seconds
+        for marker, figures in later.ranges.items():
+            before = self.ranges.get(marker, (0, 0, 0))
+            self.ranges[marker] = [before[at] + figures[at] for at in range(3)]
+        if later.samples is not None:
+            self.samples = (self.samples or 0) + later.samples
+        if later.shape_changes is not None:
+            self.shape_changes = (self.shape_changes or 0) + later.shape_changes
+        self.gpu_timed &= later.gpu_timed
+        self.profiled |= later.profiled
+        self.shapes = later.shapes or self.shapes
+        self.loss = self.loss if later.loss is None else later.loss
+
+    def join(self, part: Tally) -> None:
+        """Add another part of the same step, with what is still owed to it."""
+        self.add(part)
+        self.unresolved += part.unresolved
+        part.owner = self
+
+    def fields(self) -> dict[str, Any]:
+        fields = {
+            "kind": self.kind,
+            "count": self.count,
+            "duration_ns": _ns(self.duration),
+            "host_ns": {phase: _ns(seconds) for phase, seconds in self.phases.items()},
+            "stream_ns": {phase: _ns(seconds) for phase, seconds in self.gpu.items()} if self.gpu_timed else None,
+            "waits": [[*key, _ns(seconds)] for key, seconds in self.waits.items()] or None,
+            "ranges": [[marker, _ns(f[0]), _ns(f[1]), f[2]] for marker, f in self.ranges.items()] or None,
+            "samples": self.samples,
+            "shapes": self.shapes,
+            "shape_changes": self.shape_changes,
+            "loss": self.loss if self.loss is None or math.isfinite(self.loss) else str(self.loss),
+            "profiled": self.profiled or None,
+        }
+        return {name: value for name, value in fields.items() if value is not None}
+
+
+def _ns(seconds: float) -> int:
+    return int(seconds * 1e9)
