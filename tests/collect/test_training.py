@@ -278,7 +278,7 @@ def test_the_cupti_backend_writes_a_timeline_or_says_why_not(project):
         "train.py", TRAINING, "from cupti import cupti\nfor _ in range(12): model(torch.ones(16)), cupti.launch(0.05)"
     )
     report = project.collect("--backend", "cupti")
-    assert (report.primary, report.kernels[0].name, report.steps.count) == ("gpu_bound", "gemm(float*)", 12)
+    assert (report.primary, report.kernels[0].name, report.steps.count) == ("gpu_bound", "gemm(float *)", 12)
 
 
 def test_refine_finds_a_slow_line_three_calls_deep_and_resumes(project):
