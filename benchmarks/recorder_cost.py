@@ -67,16 +67,18 @@ def main(folder: Path) -> bool:
         with contextlib.ExitStack() as stack:
             processes = {mode: start(stack, folder, mode, WORKLOAD, str(rows)) for mode in (None, *TARGETS)}
             for process in processes.values():
-                steps(process, 120)  # past the profiler's window
-            for turn in range(60):
-                times = {mode: steps(processes[mode], 10) for mode in list(processes)[:: 1 if turn % 2 else -1]}
+                steps(process, 120)  # past the profiler's window, and the steps that are written one by one
+            for turn in range(20):
+                times = {mode: steps(processes[mode], 31) for mode in list(processes)[:: 1 if turn % 2 else -1]}
                 plain.append(times[None])
                 for mode in TARGETS:
                     ratios[mode].append(times[mode] / times[None] - 1)
     costs = {mode: statistics.median(ratios[mode]) for mode in TARGETS}
     for mode, cost in costs.items():
         step = statistics.median(plain) * 1e3
-        print(f"{mode}: {cost:+.1%} on a step of {step:.1f} ms; at most {TARGETS[mode]:.0%}: {verdict(cost <= TARGETS[mode])}")
+        print(
+            f"{mode}: {cost:+.1%} on a step of {step:.1f} ms; at most {TARGETS[mode]:.0%}: {verdict(cost <= TARGETS[mode])}"
+        )
     with contextlib.ExitStack() as stack:
         bare, recorded = (float(start(stack, folder, mode, STARTS).stdout.readline()) for mode in (None, "dev"))
         delays = []
@@ -86,9 +88,11 @@ def main(folder: Path) -> bool:
             delays.append(float(process.stdout.readline()) - began)
             process.wait()
     added = statistics.median(delays[1::2]) - statistics.median(delays[::2])
-    print(f"Each Python process starts {recorded - bare:.3f} s later; under {START_UP_S} s: {verdict(recorded - bare < START_UP_S)}")
-    print(f"With frx's own start, the first line runs {added:.2f} s later")
-    return all(costs[mode] <= TARGETS[mode] for mode in TARGETS) and recorded - bare < START_UP_S
+    print(f"Each Python process starts {recorded - bare:.3f} s later")
+    print(
+        f"With frx's start, the first line runs {added:.2f} s later; under {START_UP_S} s: {verdict(added < START_UP_S)}"
+    )
+    return all(costs[mode] <= TARGETS[mode] for mode in TARGETS) and added < START_UP_S
 
 
 if __name__ == "__main__":

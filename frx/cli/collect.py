@@ -74,12 +74,17 @@ def folder_from(args: argparse.Namespace) -> Path:
 
 def detail_of(args: argparse.Namespace, **flags: Any) -> Detail:
     from frx.collect.settings import detail_from
+
+    if not args.config:
+        return detail_from({}, **flags)
     from frx.rulebook.setup import read_config
 
-    return detail_from(read_config(Path(args.config) if args.config else None)[0].get("collect", {}), **flags)
+    return detail_from(read_config(Path(args.config))[0].get("collect", {}), **flags)
 
 
 def markers_from(args: argparse.Namespace) -> list[Marker]:
+    if not args.mark and not args.markers:
+        return []
     from frx.collect.marker_files import checked, parse_marker, read_markers
 
     markers = [parse_marker(text) for text in args.mark]
@@ -107,7 +112,9 @@ def summarized(bundle: Bundle, args: argparse.Namespace, setup: Setup) -> Report
 
 def run(args: argparse.Namespace) -> int:
     need_workload(args)
-    setup = options.setup_from(args)
+    # The user's own settings are checked before the job starts. The built-in rulebook can wait until it ends.
+    is_custom = any((args.rules, args.config, args.set, args.gpu_model, args.arch_profile))
+    setup = options.setup_from(args) if is_custom else None
     from frx.collect.record import Request, record
 
     detail = detail_of(args, mode=args.mode, backend=args.backend, sample_interval_ms=args.sample_interval_ms)
@@ -119,7 +126,7 @@ def run(args: argparse.Namespace) -> int:
     written = [collected.bundle.folder]
     # From here on, nothing may hide the workload's exit status.
     try:
-        report = summarized(collected.bundle, args, setup)
+        report = summarized(collected.bundle, args, setup or options.setup_from(args))
         analyze.show(report, args)
         sys.stdout.flush()
         if args.explain or args.explain_out:

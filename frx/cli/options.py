@@ -39,7 +39,7 @@ def add_rulebook_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--gpu-model", metavar="GPU", help="a product (H100, RTX4090), a family (ada) or sm_89")
     group.add_argument("--arch-profile", metavar="FILE", help="YAML that overrides a GPU's peaks and limits")
     group.add_argument("--rules", action="append", default=[], metavar="DIR", help="add a folder of YAML; repeatable")
-    group.add_argument("--config", metavar="FILE", help="YAML with rules, limits, disable, gpu_model or arch_profile")
+    group.add_argument("--config", metavar="FILE", help="YAML with rules, limits, the GPU, and settings of collect")
     group.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="set a limit; repeatable")
 
 

@@ -13,8 +13,7 @@ from typing import Any
 
 from frx.collect.settings import Detail
 from frx.errors import FrxError
-from frx.readers.traces.manifest import FORMAT, FORMAT_VERSION
-from frx.version import __version__
+from frx.version import BUNDLE_FORMAT, BUNDLE_VERSION, __version__
 
 
 def now() -> str:
@@ -52,8 +51,8 @@ class Bundle:
             part.mkdir()
         self.events.touch()
         self.manifest: dict[str, Any] = {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
+            "format": BUNDLE_FORMAT,
+            "format_version": BUNDLE_VERSION,
             "status": "running",
             "exit_code": None,
             "frx": __version__,

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from frx import recorder
 from frx.collect import scratch
@@ -22,10 +22,10 @@ from frx.collect.secrets import hide_in_command, secret_pattern
 from frx.collect.settings import Detail
 from frx.collect.supervise import Ending, NotStartedError, supervise
 from frx.errors import FrxError
-from frx.readers import sniff
-from frx.readers.parts import Part
-from frx.readers.traces.recorded import Recorded, read_recorded_file
 from frx.recorder.markers import Marker
+
+if TYPE_CHECKING:
+    from frx.readers.traces.recorded import Recorded
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,8 @@ def record(request: Request, folder: Path) -> Collected:
             raise
         finally:
             sampler.stop()
+    from frx.readers.traces.recorded import read_recorded_file  # only now, or the workload would wait for numpy
+
     recorded = read_recorded_file(bundle.events)
     if request.artifacts is not None and not trial:
         made = [
@@ -136,6 +138,9 @@ def _environment(request: Request, bundle: Bundle, temporary: Path) -> dict[str,
 
 def _import_traces(bundle: Bundle, names: Sequence[str]) -> None:
     """The script's own take the place of frx's window."""
+    from frx.readers import sniff
+    from frx.readers.parts import Part
+
     ours, traces = list(bundle.profiler.iterdir()), []
     for path in dict.fromkeys(Path(name).resolve() for name in names):
         if path.is_file() and not path.is_relative_to(bundle.folder.resolve()):

@@ -18,6 +18,7 @@ class Detail:
     with_stack: bool = False
     time_phases: bool = True
     single_steps: int = 20_000
+    detail_every: int = 1
     stack_samples: int = 10_000
     sample_interval_ms: int = 1000
     max_samples: int = 100_000
@@ -31,6 +32,7 @@ MODES = {
         profiler_steps=0,
         time_phases=False,
         single_steps=100,
+        detail_every=31,  # a prime, so that it keeps out of step with epochs and logging
         stack_samples=0,
         max_samples=10_000,
         max_log_mb=16,

@@ -29,6 +29,11 @@ class Boundaries:
         self._iterator: Callable[[], Any] = type(None)
         self._learning = False
 
+    @property
+    def is_regular(self) -> bool:
+        """Whether each update ends a step."""
+        return self.kind == UPDATE and self._optimizers <= 1
+
     def optimizer_made(self) -> None:
         self._optimizers += 1
         self._release()

@@ -21,6 +21,10 @@ class Clock:
         self._depths: dict[int, int] = {}
         self._since = self._ranges_since = perf_counter()
 
+    @property
+    def wait(self) -> Any:
+        return self._stack[-1][1]
+
     def enter(self, phase: str, wait: Any = None) -> None:
         self._charge()
         self._stack.append((self.phase, wait))
@@ -43,7 +47,8 @@ class Clock:
 
     def settle(self) -> Tally:
         self._charge()
-        self._charge_ranges()
+        if self._ranges:
+            self._charge_ranges()
         return self.tally
 
     def skip(self) -> None:

@@ -20,12 +20,16 @@ class EventLog:
         self._warned: set[str] = set()
 
     def write(self, kind: str, /, **fields: Any) -> None:
-        """One write a line keeps processes apart. No descriptor stays open, since a workload may close and reuse it."""
-        line = _encode({"event_type": kind, "frx": FORMAT_VERSION, "pid": os.getpid(), **fields}) + "\n"
+        self.write_all(kind, [fields])
+
+    def write_all(self, kind: str, events: list[dict[str, Any]]) -> None:
+        """One write keeps processes apart. No descriptor stays open, since a workload may close and reuse it."""
+        head = {"event_type": kind, "frx": FORMAT_VERSION, "pid": os.getpid()}
+        lines = "".join(_encode({**head, **fields}) + "\n" for fields in events)
         try:
             descriptor = open_descriptor(self._path, _APPEND, 0o666)
             try:
-                os.write(descriptor, line.encode())
+                os.write(descriptor, lines.encode())
             finally:
                 os.close(descriptor)
         except OSError as error:

@@ -15,6 +15,8 @@ from .tally import Tally
 _MOST_WAITING = 64
 _RECORDS_PER_SIZE = 200  # then groups double, by count, so that the ranks' records stay aligned
 _MEMORY_EVERY_S = 1.0
+# A step leaves the CPU's caches cold, so brief ones cost far less if several are written together.
+_WRITTEN_AT_ONCE, _WRITE_EVERY_S = 100, 0.1
 
 
 class Journal:
@@ -23,7 +25,9 @@ class Journal:
         self._waiting: deque[Tally] = deque()
         self._group: Tally | None = None
         self._written: dict[str, int] = {}
-        self._memory_due = 0.0
+        self._lines: list[dict[str, Any]] = []
+        self._added = 0
+        self._memory_due = self._write_due = 0.0
         self._shapes: Any = None
         self.timer: StreamTimer | None = None
 
@@ -31,11 +35,16 @@ class Journal:
         if tally.shapes:
             tally.shape_changes, self._shapes = int(self._shapes not in (None, tally.shapes)), tally.shapes
         self._waiting.append(tally)
-        self._drain(_MOST_WAITING)
+        self._added += 1
+        if (now := monotonic()) >= self._write_due or self._added <= _WRITTEN_AT_ONCE:
+            self._write_due = now + _WRITE_EVERY_S
+            self._drain(_MOST_WAITING)
+            self._write()
 
     def flush(self) -> None:
         self._memory_due = 0.0
         self._drain(0)
+        self._close_group()
         self._write()
 
     def _drain(self, most: int) -> None:
@@ -48,21 +57,25 @@ class Journal:
             if self._group and self._group.kind == tally.kind:
                 self._group.add(tally)
             else:
-                self._write()
+                self._close_group()
                 self._group = tally
             beyond = self._written.get(tally.kind, 0) - self._single_steps
             if beyond < 0 or self._group.count >= 2 << beyond // _RECORDS_PER_SIZE:
-                self._write()
+                self._close_group()
 
-    def _write(self) -> None:
+    def _close_group(self) -> None:
         group, self._group = self._group, None
         if group:
             self._written[group.kind] = self._written.get(group.kind, 0) + 1
-            fields = group.fields()
+            self._lines.append({"rank": rank(), **group.fields()})
+
+    def _write(self) -> None:
+        lines, self._lines = self._lines, []
+        if lines:
             if monotonic() >= self._memory_due:
                 self._memory_due = monotonic() + _MEMORY_EVERY_S
-                fields["memory"] = self._memory()
-            self._log.write("step", rank=rank(), **fields)
+                lines[-1]["memory"] = self._memory()
+            self._log.write_all("step", lines)
 
     def _memory(self) -> dict[str, Any]:
         memory = self.timer.memory() if self.timer else {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import functools
+import math
 import os
 import sys
 import threading
@@ -17,6 +18,7 @@ from .clock import OTHER, WAITS, Clock
 from .events import EventLog
 from .frames import user_places
 from .journal import Journal, rank
+from .skim import Skim
 from .stacks import StackSampler
 from .stream_timer import StreamTimer
 from .tally import Tally
@@ -25,7 +27,7 @@ from .window import Window
 Method = TypeVar("Method", bound=Callable[..., Any])
 _STALLS = frozenset(("input", "checkpoint", "compile", "communication"))
 _WORK = frozenset(("forward", "backward", "optimizer"))
-_MOST_TENSORS = 8
+_MOST_TENSORS, _MOST_LOADERS = 8, 64
 
 
 def guarded(method: Method) -> Method:
@@ -53,13 +55,17 @@ class Recorder:
         self.clock = Clock()
         self.thread: int | None = threading.main_thread().ident  # only the loop's thread is timed; None is off
         self.idle = True  # in no phase
+        self.skim: Skim | None = None  # while only waits and updates are followed
         self.journal = Journal(self.log, settings["single_steps"])
         self.boundaries = Boundaries(self.clock, self._cut, self._emit)
         self.window = Window(settings, self.log)
         self._sampler = StackSampler(self.log, settings["stack_samples"], lambda: (self.thread, self.clock.phase))
         self._timed = _STALLS | _WORK if settings["time_phases"] else _STALLS
         self._open: list[tuple[str, Any, Any]] = []  # a phase, its first event, and its range in the profiler
+        self._fetches: dict[int, Any] = {}  # by loader, the line that last waited for it
         self._steps = 0
+        skims = settings["detail_every"] > 1 and not settings.get("markers") and not settings.get("stop_after")
+        self._skim_from = max(settings["single_steps"], self.window.end) if skims else math.inf
         self._begun = self._finishes = False
 
     def _forked(self) -> None:
@@ -105,19 +111,43 @@ class Recorder:
             self.idle = self.clock.phase == OTHER
 
     def fetch(self, loader: int, iterator: Any, fetch: Callable[[Any], Any], name: str) -> Any:
-        self.tell("fetching", loader)
+        if not self.skim:
+            self.tell("fetching", loader)
+        elif self.idle and not self.journal.timer and get_ident() == self.thread and loader in self._fetches:
+            self.clock.enter("input", self._fetches[loader])  # the shortest way that is still exact
+            try:
+                return fetch(iterator)
+            finally:
+                self.clock.leave()
         if not self.enter("input", name):
             return fetch(iterator)
+        if len(self._fetches) < _MOST_LOADERS:
+            self._fetches[loader] = self.clock.wait
         try:
             batch = fetch(iterator)
         finally:
             self.leave()
-        self.tell("fetched", loader, iterator)
-        self.saw_batch(batch, True)
+        if not self.skim:
+            self.tell("fetched", loader, iterator)
+            self.saw_batch(batch, True)
         return batch
 
     @guarded
+    def updated(self, optimizer: int) -> None:
+        if not self.skim:
+            self.tell("updated", optimizer)
+        elif self.skim.count_step(self.clock):
+            self._end_skim()
+
+    def _end_skim(self) -> None:
+        skim, self.skim = self.skim, None
+        if skim and skim.count:
+            self._steps += skim.count
+            self.journal.add(skim.finished(self._cut(), self.clock.tally, _WORK))
+
+    @guarded
     def flush(self) -> None:
+        self._end_skim()
         self.journal.flush()
 
     @guarded
@@ -171,9 +201,9 @@ class Recorder:
         elif type(loss) is getattr(sys.modules.get("torch"), "Tensor", None) and loss.numel() == 1:
             if loss.is_cuda and self.journal.timer:
                 self.journal.timer.read_loss(self.clock.tally, loss)
-            elif loss.device.type == "cpu":
+            elif loss.is_cpu:
                 with contextlib.suppress(RuntimeError, TypeError):  # a complex one, or one inside vmap
-                    self.clock.tally.loss = float(loss.detach())
+                    self.clock.tally.loss = float(super(type(loss), loss).item())  # past our own hook
 
     @guarded
     def saw_tensor(self, tensor: Any) -> None:
@@ -203,6 +233,8 @@ class Recorder:
                 self.window.advance(self._steps, self.profiles_itself)
                 self.clock.tally.profiled |= self.window.disturbs
                 self.clock.skip()
+            elif self._steps >= self._skim_from and self.boundaries.is_regular:
+                self.skim = Skim(tally, self.settings["detail_every"] - 1)
 
     def _write_outside(self, when: str) -> None:
         fields = self._cut().fields()
@@ -213,6 +245,7 @@ class Recorder:
         if self.thread is None or not self._finishes:
             return
         self.thread = None
+        self._end_skim()
         self.clock.tally.profiled |= self.window.disturbs
         self.boundaries.finish()
         self._write_outside("after")

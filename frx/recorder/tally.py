@@ -49,6 +49,15 @@ class Tally:
         self.unresolved += part.unresolved
         part.owner = self
 
+    def fill_from(self, detailed: Tally, phases: frozenset[str]) -> None:
+        """For skimmed steps, of which only the time and the waits are known: the rest is divided as in one other."""
+        absent = {phase: seconds for phase, seconds in detailed.phases.items() if phase in phases - {*self.phases}}
+        theirs = detailed.duration - sum(detailed.phases.values()) + sum(absent.values())
+        ours = max(self.duration - sum(self.phases.values()), 0.0)
+        self.phases.update({phase: ours * seconds / theirs for phase, seconds in absent.items() if theirs > 0})
+        self.samples = detailed.samples and detailed.samples * self.count
+        self.shape_changes = detailed.shape_changes and detailed.shape_changes * self.count
+
     def fields(self) -> dict[str, Any]:
         fields = {
             "kind": self.kind,

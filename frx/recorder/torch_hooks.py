@@ -72,7 +72,7 @@ def _unify_save(torch: Any) -> None:
 class _Hooks:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        self._scaled = False
+        self._scaled = self._distributed = False
         self._stepping: list[None] = []
         self._exporting: list[None] = []
 
@@ -132,7 +132,7 @@ class _Hooks:
         upload, download = self.wait("copy", f".{name}()", original), self.wait("sync", f".{name}()", original)
 
         def move(tensor: Any, /, *arguments: Any, **options: Any) -> Any:
-            if not recorder.compiling():
+            if not recorder.compiling() and (recorder.journal.timer or not recorder.skim):
                 target = "cuda" if name == "cuda" else arguments[0] if arguments else options.get("device")
                 kind = target.type if isinstance(target, device) else "cuda" if type(target) is int else target
                 if isinstance(kind, str) and kind.startswith("cpu" if _on_gpu(tensor) else "cuda"):
@@ -148,7 +148,7 @@ class _Hooks:
         recorder = self._recorder
 
         def call(module: Any, /, *arguments: Any, **options: Any) -> Any:
-            if recorder.compiling() or not recorder.idle or get_ident() != recorder.thread:
+            if recorder.compiling() or recorder.skim or not recorder.idle or get_ident() != recorder.thread:
                 return original(module, *arguments, **options)
             recorder.tell("calling", id(module))
             if not recorder.enter("forward"):
@@ -165,7 +165,7 @@ class _Hooks:
         recorder = self._recorder
 
         def scale(scaler: Any, outputs: Any) -> Any:
-            if not recorder.compiling() and recorder.is_timing():
+            if not recorder.compiling() and not recorder.skim and recorder.is_timing():
                 recorder.saw_loss(outputs)
                 self._scaled = True
             return original(scaler, outputs)
@@ -176,14 +176,19 @@ class _Hooks:
         recorder = self._recorder
 
         def backward(tensors: Any, *arguments: Any, **options: Any) -> Any:
-            if recorder.compiling() or not recorder.is_timing() or recorder.clock.phase == "backward":
+            if recorder.compiling() or (recorder.skim and not self._distributed):
+                return original(tensors, *arguments, **options)
+            if not recorder.is_timing() or recorder.clock.phase == "backward":
                 return original(tensors, *arguments, **options)
             recorder.tell("learning")
             entered = recorder.idle and recorder.enter("backward")
-            if not self._scaled:
+            if not self._scaled and not recorder.skim:
                 recorder.saw_loss(tensors)
             self._scaled = False
+            self._distributed = _is_distributed(self._torch)
             try:
+                if not self._distributed:
+                    return original(tensors, *arguments, **options)
                 with self._timing_the_reduction(tensors):
                     return original(tensors, *arguments, **options)
             finally:
@@ -196,7 +201,7 @@ class _Hooks:
     def _timing_the_reduction(self, loss: Any) -> Iterator[None]:
         """DDP waits for its gradients in a callback at the end of backward. Ours is queued first, and runs before."""
         torch, recorder, entered = self._torch, self._recorder, list[bool]()
-        if not (_is_distributed(torch) and type(loss) is torch.Tensor and loss.grad_fn):
+        if not (type(loss) is torch.Tensor and loss.grad_fn):
             yield
             return
 
@@ -247,11 +252,11 @@ class _Hooks:
         def step(optimizer: Any, /, *arguments: Any, **options: Any) -> Any:
             if recorder.compiling():
                 return original(optimizer, *arguments, **options)
-            if not stepping:
+            if not stepping and not recorder.skim:
                 recorder.adopt_thread()
             if stepping or not recorder.is_timing():
                 return original(optimizer, *arguments, **options)
-            entered = recorder.idle and recorder.enter("optimizer")
+            entered = not recorder.skim and recorder.idle and recorder.enter("optimizer")
             if entered and callable(options.get("closure")):
                 options["closure"] = outside(options["closure"])
             elif entered and arguments and callable(arguments[0]):
@@ -263,7 +268,7 @@ class _Hooks:
                 stepping.pop()
                 if entered:
                     recorder.leave()
-            recorder.tell("updated", id(optimizer))
+            recorder.updated(id(optimizer))
             return result
 
         return step

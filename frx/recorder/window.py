@@ -52,6 +52,7 @@ class Window:
         self._settings, self._log = settings, log
         self._first = settings["profiler_after"]
         self._last = self._first + settings["profiler_steps"] + 1  # the profiler warms up for a step
+        self.end: int = self._last + 1 if settings["profiler_steps"] else 0
         self._profiler: Any = None
         self._pid = os.getpid()
         self.is_open = False
@@ -59,7 +60,7 @@ class Window:
         self.disturbs = False  # until a step after it: other ranks wait while this one writes its trace
 
     def is_due(self, steps: int) -> bool:
-        return bool(self._settings["profiler_steps"] and self._first <= steps <= self._last + 1)
+        return self._first <= steps <= self.end
 
     def advance(self, steps: int, profiles_itself: bool) -> None:
         if steps == self._first and not profiles_itself and "torch" in sys.modules:

@@ -12,8 +12,8 @@ import msgspec
 
 from frx.errors import FrxError
 from frx.table.table import Note, Value
+from frx.version import BUNDLE_FORMAT, BUNDLE_VERSION
 
-FORMAT, FORMAT_VERSION = "frx-run", 1
 HOST_COLUMNS = ("job.cores_busy", "host.cores", "job.memory [MiB]", "host.used [MiB]", "host.total [MiB]")
 
 
@@ -56,12 +56,12 @@ class Manifest(msgspec.Struct):
 
 def read_manifest(text: str, name: str) -> Manifest | None:
     """None if it is another tool's."""
-    if f'"{FORMAT}"' not in text[:200]:
+    if f'"{BUNDLE_FORMAT}"' not in text[:200]:
         return None
     try:
         document = json.loads(text)
-        if (version := document["format_version"]) > FORMAT_VERSION:
-            raise FrxError(f"{name} has format version {version}, and this frx reads {FORMAT_VERSION}; upgrade frx")
+        if (version := document["format_version"]) > BUNDLE_VERSION:
+            raise FrxError(f"{name} has format version {version}, and this frx reads {BUNDLE_VERSION}; upgrade frx")
         return msgspec.convert(document, Manifest)
     except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError):
         return Manifest("damaged", notes=[Note("damaged_rows", f"{name} is damaged, so how the run ended is unknown.")])
