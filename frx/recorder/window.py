@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import os
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .events import EventLog
@@ -15,6 +16,18 @@ from .journal import rank
 # The loader and the optimizer have ranges of their own.
 _ANNOTATIONS = {"forward": "forward", "backward": "backward", "checkpoint": "checkpoint"}
 _OTHER_PROFILERS = ("NSYS_PROFILING_SESSION_ID", "CUDA_INJECTION64_PATH", "NV_COMPUTE_PROFILER_PERFWORKS_DIR")
+
+
+@contextlib.contextmanager
+def _quiet_kineto() -> Iterator[None]:
+    """Or it announces each start and stop on the job's stderr. It reads this once, as it starts."""
+    is_ours = "KINETO_LOG_LEVEL" not in os.environ
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")
+    try:
+        yield
+    finally:
+        if is_ours:
+            del os.environ["KINETO_LOG_LEVEL"]
 
 
 class TorchProfiler:
@@ -28,7 +41,8 @@ class TorchProfiler:
             on_trace_ready=self._export,
             with_stack=with_stack,
         )
-        self._profile.start()
+        with _quiet_kineto():
+            self._profile.start()
 
     def _export(self, profile: Any) -> None:
         if self._steps > 1:  # else it holds no whole step

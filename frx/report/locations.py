@@ -78,4 +78,4 @@ def python_line(facts: Facts, detectors: Sequence[Detector], row: int) -> tuple[
     """From a text such as `aten::item in train.py(42): main`."""
     texts = (str(facts.value(detector.place, "timeline", row)) for detector in detectors if detector.place)
     found = filter(None, (re.search(r"(?:^| in )((?:(?! in ).)+\.py)\((\d{1,9})\)(?:: (.*))?", text) for text in texts))
-    return tuple(Location(one[1], int(one[2]), one[3]) for one in found)
+    return tuple(Location(one[1], int(one[2]), None if one[3] == "<module>" else one[3]) for one in found)

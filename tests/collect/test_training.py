@@ -1,6 +1,7 @@
 """Unmodified scripts on real PyTorch."""
 
 import json
+import re
 import shutil
 from importlib.util import find_spec
 
@@ -48,6 +49,8 @@ def test_pitfalls_46_49_55_56_a_slow_dataset_over_three_epochs(project):
     assert printed(project.result)[1] == losses == [step["loss"] for step in project.events("step")]
     assert project.events("step")[0]["shapes"] == [[4, 16], [4, 1]]
     assert "input_bound: " in project.result.out
+    assert not {"\\n", "<module>"} & {*re.findall(r"\\n|<module>", project.result.out)}
+    assert project.result.err.startswith("frx: wrote")  # the profiler adds nothing to the job's own output
     assert "GPU" not in project.result.out.replace("nothing is said of a GPU", "").partition("RECOMMENDATIONS")[0]
     run = project.folder / "runs" / "run"
     assert frx.analyze(f"{run}.zip").steps == report.steps
@@ -322,3 +325,14 @@ def test_refine_finds_a_slow_line_three_calls_deep_and_resumes(project):
     project.frx("refine", "--resume", "runs/deep", "--", "python", "other.py").refused("another command")
     project.write("helpers.py", "# moved\n", helpers), project.write("train.py", "")
     project.frx("suggest", "runs/deep/round-2").refused("changed since the run")
+
+
+def test_skimmed_steps_keep_their_count_and_their_waits(project):
+    project.write("train.py", TRAINING, EPOCHS.format(delay=0.002, more="").replace("Samples(40", "Samples(160"))
+    project.write("frx.yaml", "collect: {mode: production, single_steps: 10}")
+    report = project.collect("--config", "frx.yaml")
+    assert (report.primary, report.steps.count) == ("input_bound", 120)
+    assert report.steps.shares["input"] == pytest.approx(printed(project.result)[0], abs=0.05)
+    assert sum(report.steps.shares.values()) == pytest.approx(1)
+    assert max(step["count"] for step in project.events("step")) >= 30
+    assert sum(step["samples"] for step in project.events("step")) == 480
