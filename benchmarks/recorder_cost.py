@@ -76,9 +76,7 @@ def main(folder: Path) -> bool:
     costs = {mode: statistics.median(ratios[mode]) for mode in TARGETS}
     for mode, cost in costs.items():
         step = statistics.median(plain) * 1e3
-        print(
-            f"{mode}: {cost:+.1%} on a step of {step:.1f} ms; at most {TARGETS[mode]:.0%}: {verdict(cost <= TARGETS[mode])}"
-        )
+        print(f"{mode}: {cost:+.1%} of {step:.1f} ms; at most {TARGETS[mode]:.0%}: {verdict(cost <= TARGETS[mode])}")
     with contextlib.ExitStack() as stack:
         bare, recorded = (float(start(stack, folder, mode, STARTS).stdout.readline()) for mode in (None, "dev"))
         delays = []
@@ -89,9 +87,7 @@ def main(folder: Path) -> bool:
             process.wait()
     added = statistics.median(delays[1::2]) - statistics.median(delays[::2])
     print(f"Each Python process starts {recorded - bare:.3f} s later")
-    print(
-        f"With frx's start, the first line runs {added:.2f} s later; under {START_UP_S} s: {verdict(added < START_UP_S)}"
-    )
+    print(f"The job's first line runs {added:.2f} s later; under {START_UP_S} s: {verdict(added < START_UP_S)}")
     return all(costs[mode] <= TARGETS[mode] for mode in TARGETS) and added < START_UP_S
 
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from frx.timeline.run import RunReader
 
 SCOPES = ("auto", "run", "steady_state")
-_DEFAULT_TARGET = "8.6"
+DEFAULT_TARGET = "8.6"
 _NO_EVIDENCE = ("manifest.json", "summary.json", "workload.log")  # in a bundle of our own
 _NAMED_AS_A_TRACE = re.compile(r"(?i)(rank|trace|worker|profil).*\.json(\.gz)?$|\.(sqlite|nsys-rep)")
 
@@ -203,7 +203,7 @@ def _target(evidence: Evidence) -> tuple[Capability, list[Note]]:
     if gpu.cc:
         return capabilities.get(gpu.cc) or Capability(gpu.cc, "base"), []
     family = [capability for capability in capabilities.values() if capability.family == gpu.family]
-    chosen = next(reversed([one for one in family if one.chip] or family), capabilities[_DEFAULT_TARGET])
+    chosen = next(reversed([one for one in family if one.chip] or family), capabilities[DEFAULT_TARGET])
     return chosen, [
         Note(
             "assumed_target", f"Code is compiled for sm_{chosen.cc.replace('.', '')}; --gpu-model sets another target."

@@ -12,6 +12,8 @@ from collections.abc import Callable, Sequence
 from frx.cli import (
     analyze,
     annotate,
+    bench,
+    case_study,
     check,
     collect,
     compare,
@@ -24,6 +26,7 @@ from frx.cli import (
     refine,
     rules,
     suggest,
+    tune,
 )
 from frx.cli.terminal import say, silence_stdout
 from frx.errors import FrxError
@@ -37,6 +40,9 @@ _COMMANDS = (
     suggest,
     refine,
     compare,
+    bench,
+    case_study,
+    tune,
     check,
     annotate,
     ncu_command,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import options
-from frx.cli.terminal import use_colour
+from frx.cli.terminal import echo, use_colour
 
 if TYPE_CHECKING:
     from frx.report.compare import Side
@@ -100,20 +100,12 @@ def _side(args: argparse.Namespace, setup: Setup, label: str, files: list[str], 
 
 def _profile(args: argparse.Namespace, setup: Setup, source: Path, folder: Path) -> Path:
     from frx.collect.build import build_program
-    from frx.collect.ncu_command import ncu_options
-    from frx.collect.ncu_run import require_ncu, run_ncu
-    from frx.rulebook.ncu_metrics import FULL, preset_facts, request, target_chips
+    from frx.collect.ncu_run import profile_fully, require_ncu
 
-    ncu, static = require_ncu(), options.static_from(args)
-    flags = [*static.compile.words(), *(f"-I{path}" for path in static.compile.includes)] if static else []
+    require_ncu()
+    static = options.static_from(args)
+    flags = static.compile.nvcc_words() if static else []
     program = build_program(source, folder / "program", setup.model.cc if setup.model else None, flags)
-    wanted = request(setup.book, preset_facts(setup.book, FULL), target_chips(setup.book, setup.model))
-    output = folder / f"the profile of {source.name}"
-    run_ncu(
-        ncu,
-        ncu_options(wanted, options.filters_from(args)),
-        [str(program)],
-        output,
-        lambda line: print(line, end="", file=sys.stderr),
+    return profile_fully(
+        setup, options.filters_from(args), [str(program)], folder / f"the profile of {source.name}", echo
     )
-    return output

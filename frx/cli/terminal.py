@@ -21,6 +21,11 @@ def say(message: str) -> None:
     print("frx:", _CONTROL.sub(lambda found: ascii(found[0])[1:-1], message), file=sys.stderr)
 
 
+def echo(line: str) -> None:
+    """Another program's output."""
+    print(line, end="", file=sys.stderr)
+
+
 def silence_stdout() -> None:
     """After a broken pipe, or the interpreter's last flush fails too."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,8 +8,11 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from frx.collect.ncu_command import Filters, ncu_options
 from frx.device.tools import find_ncu, find_program, why_no_ncu
 from frx.errors import FrxError
+from frx.rulebook.ncu_metrics import FULL, preset_facts, request, target_chips
+from frx.rulebook.setup import Setup
 
 log = logging.getLogger(__name__)
 
@@ -62,3 +65,11 @@ def run_ncu(
             process.terminate()
             raise
     return process.returncode
+
+
+def profile_fully(
+    setup: Setup, filters: Filters, workload: Sequence[str], output: Path, echo: Callable[[str], None]
+) -> Path:
+    wanted = request(setup.book, preset_facts(setup.book, FULL), target_chips(setup.book, setup.model))
+    run_ncu(require_ncu(), ncu_options(wanted, filters), workload, output, echo)
+    return output

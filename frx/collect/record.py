@@ -36,6 +36,7 @@ class Trial:
     timeout_s: float | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)  # more for the recorder
     environment: Mapping[str, str] = field(default_factory=dict)
+    home: Path | None = None  # where all the trials are, if not just above this one
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def record(request: Request, folder: Path) -> Collected:
     command, trial = request.command, request.trial
     markers = [{"id": marker["id"], "name": marker["name"]} for marker in request.markers]
     old_artifacts = {name: was for one in request.artifacts or () for name, was in scratch.snapshot(one).items()}
-    untouched = scratch.snapshot(Path.cwd(), [folder.parent]) if trial else {}
+    untouched = scratch.snapshot(Path.cwd(), [trial.home or folder.parent]) if trial else {}
     with tempfile.TemporaryDirectory(prefix="frx-", ignore_cleanup_errors=True) as temporary:
         try:
             bundle = Bundle(folder, request.detail, name=folder.name, command=hide_in_command(command), markers=markers)

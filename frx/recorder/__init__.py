@@ -34,6 +34,10 @@ def start(settings: dict[str, Any]) -> Recorder:
 
         _hooked = Recorder(settings)
         hook_torch(_hooked)
+        if "tune" in settings:
+            from .overrides import Overrides
+
+            _hooked.overrides = Overrides(_hooked)
         if settings.get("markers"):
             from .marking import mark_on_import
 

@@ -10,7 +10,7 @@ _LIBRARIES = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(os.path.dir
 _own: dict[str, str] = {}
 
 
-def _own_path(name: str) -> str:
+def own_path(name: str) -> str:
     """The full path of a user's file, and nothing for any other."""
     if len(_own) > 20_000:  # generated code can have a new name each time
         _own.clear()
@@ -26,7 +26,7 @@ def user_places(frame: FrameType | None, most: int) -> tuple[Place, ...]:
         code = frame.f_code
         path = _own.get(code.co_filename)
         if path is None:
-            path = _own_path(code.co_filename)
+            path = own_path(code.co_filename)
         if path:
             places.append((path, frame.f_lineno or code.co_firstlineno, code.co_name))
         frame = frame.f_back

@@ -45,6 +45,7 @@ class Recorder:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.compiling: Callable[[], bool] = bool  # torch's own test, once there is one
         self.profiles_itself = False
+        self.overrides: Any = None  # in a trial of `frx tune`
         self.configure(settings)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forked)
@@ -203,7 +204,7 @@ class Recorder:
                 self.journal.timer.read_loss(self.clock.tally, loss)
             elif loss.is_cpu:
                 with contextlib.suppress(RuntimeError, TypeError):  # a complex one, or one inside vmap
-                    self.clock.tally.loss = float(super(type(loss), loss).item())  # past our own hook
+                    self.clock.tally.loss = float(type(loss).__base__.item(loss))  # past our own hook
 
     @guarded
     def saw_tensor(self, tensor: Any) -> None:
@@ -221,6 +222,8 @@ class Recorder:
         return done
 
     def _emit(self, tally: Tally, counts: bool) -> None:
+        if counts and self.overrides:
+            self.overrides.step_ends(self._steps + 1, tally)
         self.journal.add(tally)
         if counts and self.thread is not None:
             self._steps += 1
@@ -252,6 +255,8 @@ class Recorder:
         self._sampler.stop()
         self.window.close()
         self.journal.flush()
+        if self.overrides:
+            self.overrides.report()
         self.log.write("exit", steps=self._steps)
 
     def _stop(self) -> None:

@@ -6,6 +6,7 @@ Two events around a wait of the host are as far apart as the stream sat idle: un
 from __future__ import annotations
 
 from collections import deque
+from time import perf_counter
 from typing import Any
 
 from .tally import Tally
@@ -59,6 +60,16 @@ class StreamTimer:
                 self._free.append(start)
             else:
                 tally.loss = float(start)
+
+    def drain(self) -> float:
+        """Wait for the GPU, and say how long that took. Only a tuning trial does, at the edges of what it times."""
+        start = perf_counter()
+        getattr(self._cuda.synchronize, "__wrapped__", self._cuda.synchronize)(self.device)  # past our own hook
+        return perf_counter() - start
+
+    def capability(self) -> float:
+        major, minor = self._cuda.get_device_capability(self.device)
+        return float(f"{major}.{minor}")
 
     def memory(self) -> dict[str, int]:
         return {

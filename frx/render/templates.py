@@ -85,6 +85,7 @@ def _environment(colour: bool) -> jinja2.Environment:
         "wrap": lambda text, indent, first=None: Safe(formats.wrapped(text, indent, first)),
         "target": _target,
         "fenced": _fenced,
+        "markdown": lambda text: re.sub(r"([\\`*_\[\]<>&#|])", r"\\\1", " ".join(text.split())),
         "ours": Safe,
         "json": lambda value: Safe(json.dumps(plain(value), indent=2, allow_nan=False)),
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from frx.engine.facts import Facts
@@ -15,6 +15,7 @@ from frx.table.table import Note, Value
 
 Json = Mapping[str, Any]
 _LEAST_POINTS = 0.05
+_NOT_TIMED = "Measured times on both sides, so no speedup is claimed."
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,12 @@ class Comparison(Record):
     added: tuple[str, ...]
     missing: tuple[str, ...]
     notes: tuple[Note, ...]
+
+    def without_times(self) -> Comparison:
+        """For a bench, which has times of its own. Those under ncu are of another clock and cache."""
+        kernels = tuple(replace(pair, timing=None) for pair in self.kernels)
+        missing = tuple(line for line in self.missing if not line.startswith(_NOT_TIMED))
+        return replace(self, speedup=None, verdict=None, kernels=kernels, missing=missing)
 
 
 def comparison_document(comparisons: Sequence[Comparison]) -> dict[str, Any]:
@@ -283,8 +290,8 @@ def _missing(pairs: Sequence[Pair], timed: bool, kinds: Sequence[set[str]]) -> I
     if not pairs:
         yield "No kernel could be matched. Pick one on each side with --kernel REGEX."
     elif not timed:
-        hint = " Add --with-ncu, or give profiles with --ncu-a and --ncu-b." if "code" in kinds[0] else ""
-        yield f"Measured times on both sides, so no speedup is claimed.{hint}"
+        hint = " Run `frx bench`, or give profiles with --ncu-a and --ncu-b." if "code" in kinds[0] else ""
+        yield _NOT_TIMED + hint
     if open_targets := dict.fromkeys(check.title for pair in pairs for check in pair.targets if check.met is None):
         yield f"Values for these targets: {'; '.join(list(open_targets)[:6])}."
     if unverified := dict.fromkeys(rule for pair in pairs for rule in pair.unverified):

@@ -9,6 +9,7 @@ from typing import Any
 from frx.errors import did_you_mean
 from frx.expr.syntax import Expression, ExpressionError, parse
 from frx.rulebook import model
+from frx.rulebook.candidates import SETTINGS, Candidate
 from frx.rulebook.document import Document, Problem, Spot
 from frx.rulebook.gpu_specs import Capability, Product
 
@@ -51,6 +52,9 @@ class Builder:
         self._layout(data, spot)
         self._specs(data)
         self._patterns(data.get("patterns", {}), spot / "patterns")
+        for name, entry in data.get("candidates", {}).items():
+            self._claim("candidate", name, spot / "candidates" / name)
+            self.book.candidates[name] = self._candidate(name, entry, spot / "candidates" / name)
 
     def _claim(self, kind: str, name: str, spot: Spot) -> None:
         if (first := self._in_layer.setdefault((kind, name), spot)) is not spot:
@@ -152,6 +156,14 @@ class Builder:
             tuple(data.get("lines", {}).get("show", ())),
             data.get("place"),
         )
+
+    def _candidate(self, name: str, data: Data, spot: Spot) -> Candidate:
+        values = tuple(
+            str(value) if SETTINGS[data["setting"]] is str else self._parsed(value, spot / "values" / at)
+            for at, value in enumerate(data["values"])
+        )
+        when, helps = self._optional(data, "when", spot), tuple(data.get("helps", ()))
+        return Candidate(name, data["setting"], values, when, helps, data["safe"], spot)
 
     def _layout(self, data: Data, spot: Spot) -> None:
         self.book.presets |= data.get("presets", {})

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from frx.errors import did_you_mean
 from frx.expr.syntax import Expression, ExpressionError, function_name, is_aggregate, names_in, operands
 from frx.expr.units import check_units
+from frx.rulebook.candidates import candidate_problems
 from frx.rulebook.document import Problem, Spot
 from frx.rulebook.model import EVERY_RULE, LIMIT_PREFIX, Detector, Fact, Rule, Rulebook
 from frx.table.scopes import finest, is_about_the_run, lineage
@@ -86,6 +87,8 @@ class _Checker:
             scope = scope_of(book, note.when)
             self._expression(note.when, note.spot / "when", "bool", scope)
             self._template(note.message, note.spot / "message", scope)
+        for candidate in book.candidates.values():
+            self.problems += candidate_problems(candidate, book.rules)
         self._limits()
         derived = {name: [n for part in fact.derive for n in part.names] for name, fact in book.facts.items()}
         self._cycle(derived, "derived from", lambda name: book.facts[name].spot / "derive")

@@ -17,6 +17,9 @@ from frx.rulebook.ncu_metrics import all_chips, chips_with, metric_for, metric_h
 # Limits that the engine reads itself, and no expression names.
 ENGINE_LIMITS: tuple[str, ...] = ("worthwhile_saving", "explains_symptom", "same_time", "metric_change")
 ENGINE_LIMITS += ("launch_gap", "sync_recovery", "slow_call", "slow_allocation", "warm_up_ratio")
+ENGINE_LIMITS += ("confidence", "noise_target", "warm_up_time", "sampling_time", "timer_resolution", "overhead_share")
+ENGINE_LIMITS += ("tolerance_half", "tolerance_float", "tolerance_double")
+ENGINE_LIMITS += ("min_speedup", "tight_loss", "loss_regression", "loss_divergence")
 _NEEDED_TESTS = {
     "firing": {"confirmed", "measured", "likely", "possible"},
     "quiet": {"quiet"},

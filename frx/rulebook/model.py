@@ -9,6 +9,7 @@ from typing import Any
 
 from frx.errors import FrxError, did_you_mean
 from frx.expr.syntax import Expression
+from frx.rulebook.candidates import Candidate
 from frx.rulebook.document import Spot
 from frx.rulebook.gpu_specs import GpuSpecs
 
@@ -172,6 +173,7 @@ class Rulebook:
     notes: dict[str, NoteRule] = field(default_factory=dict)
     presets: dict[str, str] = field(default_factory=dict)
     patterns: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    candidates: dict[str, Candidate] = field(default_factory=dict)
     disabled: set[str] = field(default_factory=set)
     specs: GpuSpecs = field(default_factory=GpuSpecs)
 

@@ -81,10 +81,8 @@ def _apply_config(book: Rulebook, config: Mapping[str, Any], spot: Spot) -> None
         else:
             _override(book, name, value, str(spot.document.path))
     for at, rule_id in enumerate(config.get("disable", [])):
-        if rule_id not in book.rules:
-            problems.append(
-                (spot / "disable" / at).problem(f'unknown rule "{rule_id}"{did_you_mean(rule_id, book.rules)}')
-            )
+        if rule_id not in (known := [*book.rules, *book.candidates]):
+            problems.append((spot / "disable" / at).problem(f'unknown rule "{rule_id}"{did_you_mean(rule_id, known)}'))
         book.disabled.add(rule_id)
     if problems:
         raise RulebookError(problems)

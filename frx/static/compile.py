@@ -34,6 +34,9 @@ class CompileOptions:
     def words(self) -> list[str]:
         return [*(f"-D{name}={value}" for name, value in self.defines.items()), *self.flags]
 
+    def nvcc_words(self) -> list[str]:
+        return [*self.words(), *(f"-I{folder}" for folder in self.includes)]
+
 
 @dataclass(frozen=True)
 class Compiled:
@@ -65,7 +68,7 @@ def compile_source(
         if output.ptx and not (nvcc and (dropped or (unnamed and "<<<" in unit.main.text))):
             return _with_guesses(compiled, [k.guess for k in unnamed if k.guess in output.lowered])
     if nvcc:
-        words = [*options.words(), *(f"-I{folder}" for folder in options.includes)]
+        words = options.nvcc_words()
         output = compile_with_nvcc(nvcc, Path(unit.main.name), f"sm_{target}", words)
         known = "Unsupported gpu architecture" not in output.log
         output = output if known else compile_with_nvcc(nvcc, Path(unit.main.name), "sm_75", words)

@@ -6,16 +6,11 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 from frx.errors import FrxError
-from frx.rulebook.document import RulebookError, Spot, read_document
-from frx.rulebook.schema import schema_problems
 from frx.static.ptx.machine import Shape
 
 ASSUMED = "assumed"
-LAUNCH_FILE = "launch.yaml"
 _MOST_THREADS, _MOST_BLOCKS = 1024, (2**31 - 1, 65535, 65535)
 _EXTENT = 4096
 # A size of 4096 would leave no thread in bounds, or make a window as large as the image.
@@ -35,23 +30,6 @@ class LaunchSpec:
     block: Shape | None = None
     shared_bytes: int | None = None
     scalars: Mapping[str, float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class LaunchFile:
-    path: Path
-    data: Mapping[str, Any]
-
-    def settings(self, source: Path) -> dict[str, Any]:
-        """With the entry of `files` for this source laid over the rest."""
-        own = self.data.get("files", {}).get(source.name, {})
-        scalars = [layer.get(key, {}) for layer in (self.data, own) for key in ("args", "scalars")]
-        return {**self.data, **own, "scalars": {name: value for layer in scalars for name, value in layer.items()}}
-
-    def spec(self, source: Path) -> LaunchSpec:
-        settings = self.settings(source)
-        grid, block = (parse_shape(settings[key], key) if key in settings else None for key in ("grid", "block"))
-        return LaunchSpec(self.path.name, grid, block, settings.get("shared_bytes"), settings["scalars"])
 
 
 @dataclass(frozen=True)
@@ -97,26 +75,6 @@ def parse_shape(given: str | int | Sequence[int], what: str) -> Shape:
             f"a grid of {show_shape((x, y, z))} cannot be launched: y and z may be 65535 at most, and x 2^31 - 1"
         )
     return x, y, z
-
-
-def read_launch_file(path: Path) -> LaunchFile:
-    document = read_document(path)
-    problems = schema_problems(document, "launch")
-    root = Spot(document)
-    layers = (
-        []
-        if problems
-        else [(root, document.data), *((root / "files" / n, e) for n, e in document.data.get("files", {}).items())]
-    )
-    for spot, entry in layers:
-        for key in entry.keys() & {"grid", "block"}:
-            try:
-                parse_shape(entry[key], key)
-            except FrxError as error:
-                problems.append((spot / key).problem(str(error)))
-    if problems:
-        raise RulebookError(problems)
-    return LaunchFile(path, document.data)
 
 
 def resolve_launch(

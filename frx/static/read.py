@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from frx.errors import FrxError, did_you_mean
 from frx.readers.kernel_names import demangled, function_name, template_arguments
 from frx.rulebook.gpu_specs import Capability
 from frx.static.compile import Compiled, compile_source
-from frx.static.launch import LAUNCH_FILE, LaunchFile, LaunchSpec, read_launch_file
+from frx.static.launch import LaunchSpec
+from frx.static.launch_file import LAUNCH_FILE, LaunchFile, read_launch_file
 from frx.static.observe import StaticKernel, observe
 from frx.static.options import StaticOptions
 from frx.static.ptx.parse import Module, parse_ptx
@@ -25,7 +26,7 @@ from frx.static.source.kernels import SourceKernel, SourceLaunch, find_kernels, 
 from frx.static.source.tree import Source
 from frx.table.table import Note
 
-_LIBRARY = re.compile(
+LIBRARY = re.compile(
     r"(^|[/\\])(frx_prelude\.h|__nv_nvrtc\w*\.h)$|site-packages[/\\](nvidia|triton)[/\\]|[/\\]targets[/\\][\w-]+[/\\]include"
     r"|(?i:cuda)[\w.-]*[/\\](v[\d.]+[/\\])?(bin[/\\]\.\.[/\\])?include[/\\]|^/usr/include/"
 )
@@ -64,7 +65,9 @@ class StaticReader:
         self.layers.add("source")
         first = len(self.kernels)
         if compiled:
-            self._add_compiled(unit, compiled, found, lambda kernel: self._specs(path, launch_file, kernel, launches))
+            self._add_compiled(
+                unit, compiled, found, lambda kernel: self._specs(path, launch_file, kernel, launches, unit.macros)
+            )
         elif found:
             self._note_no_compiler()
         done = {function_name(kernel.name) for kernel in self.kernels[first:]}
@@ -99,7 +102,7 @@ class StaticReader:
     ) -> None:
         self.layers.add("ptx")
         self.notes += compiled.notes
-        module = parse_ptx(compiled.output.ptx or "", _LIBRARY)
+        module = parse_ptx(compiled.output.ptx or "", LIBRARY)
         resources = read_resources(compiled.output.log) if compiled.for_target else {}
         self._note_resources(module, resources, f"{compiled.compiler} gave none for sm_{self._target}")
         for function in module.kernels:
@@ -114,7 +117,7 @@ class StaticReader:
             self.kernels.append(kernel)
 
     def read_ptx(self, path: Path, text: str) -> None:
-        module = parse_ptx(text, _LIBRARY)
+        module = parse_ptx(text, LIBRARY)
         if module.unfinished:
             self.notes.append(
                 Note("truncated_input", f"{path.name} is truncated, inside {demangled(module.unfinished[0])[:80]}.")
@@ -134,7 +137,7 @@ class StaticReader:
         launch_file = self._launch_file(path, {function_name(demangled(function.name)) for function in module.kernels})
         for function in module.kernels:
             kernel = StaticKernel(function.name, str(path), function.line)
-            specs = self._specs(path, launch_file, demangled(function.name), [])
+            specs = self._specs(path, launch_file, demangled(function.name), [], self.options.compile.defines)
             observe(module, function, kernel, (), specs, resources.get(function.name), self.capability)
             kernel.move_lines(lambda file, line: (file or str(path), line))
             self.kernels.append(kernel)
@@ -169,11 +172,16 @@ class StaticReader:
         return file
 
     def _specs(
-        self, path: Path, file: LaunchFile | None, kernel: str, launches: Sequence[SourceLaunch]
+        self,
+        path: Path,
+        file: LaunchFile | None,
+        kernel: str,
+        launches: Sequence[SourceLaunch],
+        macros: Mapping[str, str],
     ) -> list[LaunchSpec]:
         name, specs = function_name(kernel), [self.options.flags]
         if file and function_name(file.settings(path).get("kernel", name)) == name:
-            specs.append(file.spec(path))
+            specs.append(file.spec(path, macros, self.options.flags))
         specs += filter(None, [self.profiled(kernel)])
         own = [launch for launch in launches if launch.function == name]
         exact = [

@@ -66,6 +66,10 @@ class DeviceOnly:
     def __post_init__(self) -> None:
         self._add(self.main.name, self.main)
 
+    @property
+    def macros(self) -> dict[str, str]:
+        return {name: text for source in self.sources.values() for name, text in source.macros.items()}
+
     def texts(self) -> dict[str, str]:
         return {key: data.decode(errors="replace") for key, data in self._blanked.items()}
 

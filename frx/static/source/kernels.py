@@ -18,6 +18,7 @@ _NUMBER_TYPE = re.compile(r"\b(int|long|short|unsigned|size_t|ptrdiff_t|u?int\d+
 class Argument:
     name: str
     is_pointer: bool | None  # None for a type whose name does not say
+    declaration: str = ""
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def find_kernels(source: Source) -> list[SourceKernel]:
 def _argument(node: Node) -> Argument:
     text = text_of(node)
     is_pointer = True if re.search(r"[*\[]", text) else False if _NUMBER_TYPE.search(text) else None
-    return Argument(declared_name(part(node, "declarator")), is_pointer)
+    return Argument(declared_name(part(node, "declarator")), is_pointer, text)
 
 
 def find_launches(source: Source, kernels: Mapping[str, SourceKernel]) -> list[SourceLaunch]:

@@ -1,0 +1,1 @@
+"""Time two versions against each other, after checking that they give the same answer."""

@@ -1,0 +1,38 @@
+"""What passes between frx and the process that holds the GPU."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from frx.bench.buffers import Buffer
+from frx.bench.sampling import Plan
+
+
+@dataclass(frozen=True)
+class Launchable:
+    label: str
+    cubin: bytes
+    symbol: str
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    shared_bytes: int
+    arguments: tuple[bytes | str, ...]  # a packed scalar, or a buffer's name
+
+
+@dataclass(frozen=True)
+class Job:
+    kernels: tuple[Launchable, ...]  # the first is the baseline
+    buffers: tuple[Buffer, ...]
+    plan: Plan | None  # None launches each once, for a profiler
+
+
+@dataclass
+class Outcome:
+    times: dict[int, list[float]] = field(default_factory=dict)  # by kernel, of those that stayed right
+    failures: dict[int, tuple[str, str]] = field(default_factory=dict)  # a status and its reason
+    error: str | None = None  # of the job as a whole
+    floor_s: float | None = None
+    bytes_moved: int | None = None
+    sm_clock: float | None = None
+    throttle_bits: int | None = None
+    notes: list[tuple[str, str]] = field(default_factory=list)

@@ -1,0 +1,110 @@
+"""Two source files: choose their runner, build them, and time or profile them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from frx.bench.child import Device, run_job, worker_command
+from frx.bench.job import Job
+from frx.bench.kernels import kernel_bench
+from frx.bench.prepare import buffers_of, bytes_stated, compile_kernel, kernels_in, launch_file_for, read_unit
+from frx.bench.programs import program_bench
+from frx.bench.result import Bench, Contender
+from frx.bench.sampling import Plan
+from frx.collect.build import build_program
+from frx.collect.ncu_command import Filters
+from frx.collect.ncu_run import profile_fully
+from frx.engine.gpu import Gpu, Seen, resolve_gpu
+from frx.errors import FrxError
+from frx.inputs import DEFAULT_TARGET
+from frx.readers.kernel_names import function_name
+from frx.rulebook.setup import Setup
+from frx.static.launch_file import LaunchFile
+from frx.static.options import StaticOptions
+
+
+class UnrunnableError(FrxError):
+    """Nothing says how to run these sources."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """The GPU that is at hand, or else the one that code is compiled for."""
+
+    setup: Setup
+    device: Device | None
+
+    @property
+    def gpu(self) -> Gpu:
+        return self.device.gpu(self.setup) if self.device else resolve_gpu(Seen(), self.setup)
+
+    @property
+    def cc(self) -> str:
+        return self.device.identity.cc if self.device else self.gpu.cc or DEFAULT_TARGET
+
+
+class Pair:
+    """Everything is compiled on creation, so that it shows mistakes without a GPU too."""
+
+    def __init__(
+        self, sources: Sequence[Path], options: StaticOptions, target: Target, folder: Path, labels: Sequence[str] = ()
+    ) -> None:
+        self._target, self._folder = target, folder
+        first, second = labels or map(str, sources)
+        self._labels = (first, second)
+        self._job: Job | None = None
+        if files := _launch_files(sources, options):
+            both = [
+                compile_kernel(source, file, options, target.cc) for source, file in zip(sources, files, strict=True)
+            ]
+            buffers, self._bytes = buffers_of(both[0], target.gpu.limits), bytes_stated(both[0])
+            self._job = Job(tuple(one.launchable(str(one.source), buffers) for one in both), buffers, None)
+        else:
+            flags = ["-DBUILD_EXECUTABLE", *options.compile.nvcc_words()]
+            self._programs = [
+                build_program(s, folder / f"program{at}", target.cc, flags) for at, s in enumerate(sources)
+            ]
+
+    def untimed(self) -> Bench:
+        return Bench("kernels" if self._job else "programs", Contender(self._labels[0]), Contender(self._labels[1]))
+
+    def bench(self, device: Device, plan: Plan) -> Bench:
+        gpu = self._target.gpu
+        if self._job:
+            outcome = run_job(replace(self._job, plan=plan))
+            return kernel_bench(self._labels, outcome, 1, gpu, plan.confidence, self._bytes)
+        bench = replace(self.untimed(), gpu=gpu.name, start_up_s=device.start_up_s)
+        return program_bench(bench, self._programs, plan, gpu.limits)
+
+    def profile(self, at: int, filters: Filters, echo: Callable[[str], None]) -> Path:
+        if self._job:
+            kernel = self._job.kernels[at]
+            command = worker_command(replace(self._job, kernels=(kernel,)), self._folder)
+            filters = replace(filters, kernel_name=function_name(kernel.symbol), launch_skip=None, launch_count=1)
+        else:
+            command = [str(self._programs[at])]
+        output = self._folder / str(at) / f"the profile of {Path(self._labels[at]).name}"
+        output.parent.mkdir()
+        return profile_fully(self._target.setup, filters, command, output, echo)
+
+
+def _launch_files(sources: Sequence[Path], options: StaticOptions) -> list[LaunchFile] | None:
+    """None for whole programs. A second source without a launch file of its own shares the first's."""
+    units = [read_unit(source, options) for source in sources]
+    lack_main = [str(unit.main.name) for unit in units if not re.search(r"\bmain\s*\(", unit.main.text)]
+    first, second = (launch_file_for(source, options) for source in sources)
+    if first and not lack_main and not options.launch_file:
+        wanted = function_name(first.settings(sources[0]).get("kernel", ""))
+        is_about_it = not wanted or wanted in (kernel.name for kernel in kernels_in(units[0]))
+        first = first if is_about_it and "buffers" in first.data else None
+    if not first and lack_main:
+        raise UnrunnableError(
+            f"{lack_main[0]} has no main(), so frx needs a launch.yaml to run its kernel. Put one beside "
+            f"{sources[0].name} or give --launch, with grid, block, scalars, buffers and outputs"
+        )
+    if first and second and second.data.get("buffers", first.data.get("buffers")) != first.data.get("buffers"):
+        raise FrxError(f"{first.path} and {second.path} have different buffers; give one for both with --launch")
+    return [first, second or first] if first else None

@@ -1,0 +1,85 @@
+"""The one kind of result that both runners give. Unknown is None."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from frx.bench.ratio import paired_ratio
+from frx.engine.gpu import Peak
+from frx.report.compare import Comparison
+from frx.report.model import SCHEMA_VERSION, Record
+from frx.table.table import Note
+
+
+@dataclass(frozen=True)
+class Contender(Record):
+    label: str
+    status: str = "not_timed"  # or ok, wrong, fault, hang, failed
+    reason: str | None = None
+    median_s: float | None = None
+    min_s: float | None = None
+    max_s: float | None = None
+    stdev_s: float | None = None
+    samples: int = 0
+    bandwidth: float | None = None
+    bandwidth_share: float | None = None
+    above_peak: bool | None = None
+
+    def with_times(self, times: Sequence[float]) -> Contender:
+        figures = (statistics.median(times), min(times), max(times), statistics.stdev(times), len(times))
+        return Contender(self.label, "ok", None, *figures)
+
+
+@dataclass(frozen=True)
+class Bench(Record):
+    runner: str  # kernels or programs
+    baseline: Contender
+    candidate: Contender
+    verdict: str | None = None  # faster, slower, same, or the candidate's failure
+    speedup: float | None = None
+    interval: tuple[float, float] | None = None
+    confidence: float | None = None
+    checked: bool = False  # whether the answers were compared
+    basis: str | None = None  # cuda_events, program_line or wall_clock
+    gpu: str | None = None
+    cache: str | None = None
+    timer_floor_s: float | None = None
+    start_up_s: float | None = None
+    bytes_moved: int | None = None
+    peak_bandwidth: Peak | None = None
+    sm_clock: float | None = None
+    error: str | None = None  # why nothing was timed
+    comparison: Comparison | None = None
+    notes: tuple[Note, ...] = ()
+    schema_version: int = SCHEMA_VERSION
+
+    def noting(self, *notes: Note) -> Bench:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def with_failure(self, at: int, status: str, reason: str) -> Bench:
+        """Nothing can be said of a candidate whose baseline fails."""
+        if at:
+            return replace(self, candidate=Contender(self.candidate.label, status, reason), verdict=status)
+        error = f"the baseline {self.baseline.label} cannot be used: {reason}"
+        return replace(self, baseline=Contender(self.baseline.label, status, reason), error=error)
+
+    def with_times(
+        self, before: Sequence[float], after: Sequence[float], confidence: float, limits: Mapping[str, float]
+    ) -> Bench:
+        ratio, least = paired_ratio(before, after, confidence), limits["same_time"]
+        if self.basis != "wall_clock":
+            least = max(least, limits["timer_resolution"] / min(map(statistics.median, (before, after))))
+        timed = replace(
+            self,
+            baseline=self.baseline.with_times(before),
+            candidate=self.candidate.with_times(after),
+            verdict=ratio.verdict(least),
+            speedup=ratio.speedup,
+            interval=(ratio.low, ratio.high),
+            confidence=confidence,
+        )
+        if timed.verdict == "same" and (unseen := max(ratio.noise, least)) > limits["same_time"]:
+            return timed.noting(Note("noisy", f"A difference of under {unseen:.0%} could not have been seen."))
+        return timed

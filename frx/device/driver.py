@@ -1,0 +1,115 @@
+"""The few calls of the CUDA driver that timing a kernel needs, through cuda-python."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from frx.device.nvrtc import INSTALL
+from frx.errors import FrxError
+
+_ATTRIBUTES = (
+    "COMPUTE_CAPABILITY_MAJOR", "COMPUTE_CAPABILITY_MINOR", "MULTIPROCESSOR_COUNT", "L2_CACHE_SIZE",
+    "MEMORY_CLOCK_RATE", "GLOBAL_MEMORY_BUS_WIDTH",
+)  # fmt: skip
+
+
+class NoGpuError(FrxError):
+    pass
+
+
+class DriverError(FrxError):
+    pass
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    uuid: str
+    cc: str
+    sms: int
+    l2_bytes: int
+    memory_clock: float
+    bus_bits: int
+
+
+class Driver:
+    """The first visible GPU. All work goes to one stream."""
+
+    def __init__(self) -> None:
+        try:
+            from cuda.bindings import driver
+
+            self._api = driver
+            self._call("cuInit", 0)
+            self._device = self._call("cuDeviceGet", 0)
+            self._call("cuCtxSetCurrent", self._call("cuDevicePrimaryCtxRetain", self._device))
+        except ImportError:
+            raise NoGpuError(f"cuda-python is not installed. Install frx's cuda extra ({INSTALL})") from None
+        except RuntimeError:
+            raise NoGpuError("there is no NVIDIA driver on this machine (libcuda was not found)") from None
+        except DriverError as error:
+            raise NoGpuError(f"no GPU can be used: {error}") from None
+        self._stream = self._call("cuStreamCreate", 0)  # a blocking one, so that plain copies are ordered with it
+        self._start, self._stop = (self._call("cuEventCreate", 0) for _ in range(2))
+
+    def _call(self, name: str, *arguments: Any) -> Any:
+        status, *results = getattr(self._api, name)(*arguments)
+        if status:
+            raise DriverError(f"{getattr(status, 'name', status)} from {name}")
+        return results[0] if results else None
+
+    def identity(self) -> Identity:
+        kinds = (getattr(self._api.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}") for name in _ATTRIBUTES)
+        major, minor, sms, l2, clock_khz, bus = (self._call("cuDeviceGetAttribute", k, self._device) for k in kinds)
+        name = self._call("cuDeviceGetName", 256, self._device).partition(b"\0")[0].decode(errors="replace")
+        own = uuid.UUID(bytes=bytes(self._call("cuDeviceGetUuid", self._device).bytes))
+        return Identity(name, f"GPU-{own}", f"{major}.{minor}", sms, l2, clock_khz * 1e3, bus)
+
+    def load(self, image: bytes, symbol: str, shared_bytes: int = 0) -> Any:
+        function = self._call("cuModuleGetFunction", self._call("cuModuleLoadData", image + b"\0"), symbol.encode())
+        if shared_bytes:
+            most = self._api.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+            self._call("cuFuncSetAttribute", function, most, shared_bytes)
+        return function
+
+    def allocate(self, size: int) -> int:
+        return int(self._call("cuMemAlloc", size))
+
+    def upload(self, target: int, host: int, size: int) -> None:
+        self._call("cuMemcpyHtoD", target, host, size)
+
+    def download(self, host: int, source: int, size: int) -> None:
+        self._call("cuMemcpyDtoH", host, source, size)
+
+    def copy(self, target: int, source: int, size: int) -> None:
+        self._call("cuMemcpyDtoDAsync", target, source, size, self._stream)
+
+    def fill(self, target: int, size: int) -> None:
+        self._call("cuMemsetD8Async", target, 0, size, self._stream)
+
+    def release_persisting_lines(self) -> None:
+        with contextlib.suppress(DriverError):  # GPUs before Ampere have none
+            self._call("cuCtxResetPersistingL2Cache")
+
+    def launch(
+        self, function: Any, grid: Sequence[int], block: Sequence[int], shared_bytes: int, arguments: Sequence[bytes]
+    ) -> None:
+        values = [ctypes.create_string_buffer(value, max(len(value), 8)) for value in arguments]
+        table = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
+        pointer = ctypes.addressof(table) if values else 0
+        self._call("cuLaunchKernel", function, *grid, *block, shared_bytes, self._stream, pointer, 0)
+
+    def start_timer(self) -> None:
+        self._call("cuEventRecord", self._start, self._stream)
+
+    def stop_timer(self) -> tuple[float, bool]:
+        """Seconds, and whether all of it was queued before the GPU got to its start."""
+        self._call("cuEventRecord", self._stop, self._stream)
+        was_queued = self._api.cuEventQuery(self._start)[0] == self._api.CUresult.CUDA_ERROR_NOT_READY
+        self._call("cuCtxSynchronize")
+        return self._call("cuEventElapsedTime", self._start, self._stop) / 1e3, was_queued

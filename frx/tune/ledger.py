@@ -1,0 +1,43 @@
+"""Each trial is saved as it ends, so that a search can be resumed: it is replayed, and runs only what is missing."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from frx.collect.record import digest
+from frx.errors import FrxError
+
+Result = TypeVar("Result")
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def trial(self, key: Any, kind: type[Result], run: Callable[[str], Result]) -> Result:
+        """`run` is given a name that is this trial's alone."""
+        name = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:10]
+        path = self.folder / "trials" / f"{name}.json"
+        if path.exists():
+            try:
+                return msgspec.convert(json.loads(path.read_bytes())["result"], kind, strict=False)
+            except (ValueError, KeyError, TypeError) as error:
+                raise FrxError(f"{path} is damaged ({error}); delete it, and that trial runs again") from None
+        result = run(name)
+        path.parent.mkdir(exist_ok=True)
+        draft = path.with_suffix(".tmp")
+        draft.write_text(json.dumps({"trial": key, "result": msgspec.to_builtins(result)}, indent=1), "utf-8")
+        draft.replace(path)
+        return result
+
+    def require_unchanged(self, files: Iterable[str]) -> None:
+        now = {name: digest(Path(name)) for name in files}
+        for name, was in self.trial("sources", dict[str, str | None], lambda _: now).items():
+            if digest(Path(name)) != was:
+                raise FrxError(f"{name} has changed since the trials in {self.folder}; start anew, without --resume")
