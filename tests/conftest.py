@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,11 +8,13 @@ from pathlib import Path
 import pytest
 
 from frx import cli
-from frx.device.tools import find_ncu
+from frx.device.nvrtc import load_nvrtc
+from frx.device.tools import find_ncu, find_toolkit_program
 from frx.render.messages import template_names
 from frx.rulebook.setup import Options, prepare
 from tests.support.places import ROOT, SHARED
 from tests.support.project import Project, Result
+from tests.support.stand_in_gpu import SUPPORT, StandInGpu, build_library
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -95,3 +98,32 @@ def project(tmp_path):
 @pytest.fixture(scope="session")
 def torch():
     return find_spec("torch") or pytest.skip("PyTorch is not installed")
+
+
+@pytest.fixture(scope="session")
+def nvrtc():
+    return load_nvrtc() or pytest.skip("NVRTC is not installed (the extra cuda)")
+
+
+@pytest.fixture(scope="session")
+def nvcc():
+    return find_toolkit_program("nvcc") or pytest.skip("nvcc is not installed")
+
+
+@pytest.fixture(scope="session")
+def stand_in_driver(tmp_path_factory, nvrtc):
+    if sys.platform != "linux" or not shutil.which("g++"):
+        pytest.skip("the stand-in libcuda needs g++ on Linux")
+    folder = tmp_path_factory.mktemp("driver")
+    build_library(folder / "libcuda.so.1", SUPPORT / "libcuda.cpp")
+    return folder
+
+
+@pytest.fixture
+def stand_in(project, stand_in_driver):
+    return StandInGpu(project, stand_in_driver)
+
+
+@pytest.fixture
+def no_gpu(project):
+    project.environment["CUDA_VISIBLE_DEVICES"] = ""

@@ -94,6 +94,7 @@ class Overrides:
             "place": next((place[:2] for place in user_places(caller, 1)), ("", 0)),
             "variable": next((name for scope in scopes for name, value in scope.items() if value is module), None),
             "kind": type(module).__name__,
+            "is_torchs": type(module).__module__.startswith("torch."),
             "device": parameter.device.type,
             "convolutions": any(isinstance(one, self._torch.nn.modules.conv._ConvNd) for one in module.modules()),
         }
@@ -101,7 +102,10 @@ class Overrides:
         if "compile" in self._wanted:
             __import__("torch._inductor.config")
             self._torch._inductor.config.fallback_random = True  # or dropout would draw other numbers than before
-            module.compile(mode=self._wanted["compile"])
+            if model["is_torchs"]:  # .compile() passes over torch's own classes, such as Sequential
+                module.forward = self._torch.compile(module.forward, mode=self._wanted["compile"])
+            else:
+                module.compile(mode=self._wanted["compile"])
         return model
 
     def step_ends(self, number: int, tally: Tally) -> None:

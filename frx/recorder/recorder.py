@@ -204,7 +204,7 @@ class Recorder:
                 self.journal.timer.read_loss(self.clock.tally, loss)
             elif loss.is_cpu:
                 with contextlib.suppress(RuntimeError, TypeError):  # a complex one, or one inside vmap
-                    self.clock.tally.loss = float(type(loss).__base__.item(loss))  # past our own hook
+                    self.clock.tally.loss = float(sys.modules["torch"].Tensor.__base__.item(loss))  # past our own hook
 
     @guarded
     def saw_tensor(self, tensor: Any) -> None:

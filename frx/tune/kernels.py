@@ -57,9 +57,8 @@ class KernelSearch:
         for number, row in enumerate(shortlist, 1):
             self._time([row], replace(plan, rounds=plan.rounds or _RACE_ROUNDS), "raced")
             row = self._rows[row.label]
-            self._progress(
-                f"trial {number} of {len(shortlist)}, {row.label}: {f'{row.speedup:.2f}x' if row.speedup else row.detail}"
-            )
+            outcome = f"{row.speedup:.2f}x" if row.speedup else row.detail
+            self._progress(f"trial {number} of {len(shortlist)}, {row.label}: {outcome}")
         hopeful = [row for row in self._rows.values() if row.status == "raced" and (row.speedup or 0) > 1]
         final = sorted(hopeful, key=lambda row: -(row.speedup or 0))[:finalists]
         plan, benches = replace(plan, confidence=shared_confidence(plan.confidence, len(final))), dict[str, Bench]()
@@ -120,10 +119,10 @@ class KernelSearch:
                 if after != text
                 else Edit(f"Compile with -D{name}={value}")
             )
-        before, after_ = space.baseline.launch, space.compiled(variant).launch
-        if (before.grid, before.block, before.shared_bytes) != (after_.grid, after_.block, after_.shared_bytes):
-            shapes = ", ".join(f"dim3{shape}" for shape in (after_.grid, after_.block))
-            shared = f", {after_.shared_bytes}" if after_.shared_bytes else ""
+        before, chosen = space.baseline.launch, space.compiled(variant).launch
+        if (before.grid, before.block, before.shared_bytes) != (chosen.grid, chosen.block, chosen.shared_bytes):
+            shapes = ", ".join(f"dim3{shape}" for shape in (chosen.grid, chosen.block))
+            shared = f", {chosen.shared_bytes}" if chosen.shared_bytes else ""
             line = space.file.spot(space.source, BLOCK).problem("").line
             yield Edit(f"Launch it with <<<{shapes}{shared}>>>", str(space.file.path), line)
         if REGISTERS in variant:

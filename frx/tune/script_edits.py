@@ -39,7 +39,7 @@ class _File:
         """Each change is a start and an end, as line and column, and the new text."""
         first, last = min(start[0] for start, _, _ in changes), max(end[0] for _, end, _ in changes)
         before = after = b"\n".join(self.lines[first - 1 : last])
-        for start, end, text in sorted(changes, reverse=True):
+        for start, end, text in sorted(changes, key=lambda change: change[0], reverse=True):
             left, right = (
                 sum(len(one) + 1 for one in self.lines[first - 1 : line - 1]) + at for line, at in (start, end)
             )
@@ -99,7 +99,12 @@ def _loader_edit(file: _File, line: int, settings: Settings) -> Edit:
         and "DataLoader" in ast.unparse(node.func)
     ]
     call = min(calls, key=lambda node: len(ast.unparse(node)), default=None)
-    if not call or any(isinstance(one, ast.Starred) for one in call.args) or any(not one.arg for one in call.keywords):
+    if (
+        not call
+        or not (call.args or call.keywords)
+        or any(isinstance(one, ast.Starred) for one in call.args)
+        or any(not one.arg for one in call.keywords)
+    ):
         hint = " (in TrainingArguments, these names start with dataloader_)" * (
             b"rainer" in file.lines[max(line - 1, 0) :][0]
         )
@@ -108,10 +113,13 @@ def _loader_edit(file: _File, line: int, settings: Settings) -> Edit:
     given |= {keyword.arg: keyword.value for keyword in call.keywords}
     changes = [(_start(given[name]), _end(given[name]), repr(settings[name])) for name in settings if name in given]
     if added := ", ".join(f"{name}={value!r}" for name, value in settings.items() if name not in given):
-        row, column = _end(call)
-        text = b"\n".join([*file.lines[call.lineno - 1 : row - 1], file.lines[row - 1][: column - 1]])
-        has_comma = re.sub(rb"#[^\n'\"]*$", b"", text.rstrip()).rstrip().endswith(b",")
-        changes.append(((row, column - 1), (row, column - 1), added if has_comma else f", {added}"))
+        last, (row, column) = max([*call.args, *call.keywords], key=_end), _end(call)
+        tail = file.lines[_end(last)[0] - 1][_end(last)[1] :]
+        if tail.lstrip().startswith(b",") and not file.lines[row - 1][: column - 1].strip():  # an argument on each line
+            indent = re.sub(rb"\S.*", b"", file.lines[last.lineno - 1]).decode()
+            changes.append(((row, 0), (row, 0), f"{indent}{added},\n"))
+        else:
+            changes.append((_end(last), _end(last), f", {added}"))
     return file.replaced(f"Give this DataLoader {words}", changes)
 
 
@@ -143,7 +151,12 @@ def _statement_edits(name: str, value: Any, survey: Survey) -> Iterator[Edit]:
 
 
 def _compile_edit(file: _File, line: int, model: Mapping[str, Any], mode: str) -> Edit:
-    call, name = "compile()" if mode == "default" else f'compile(mode="{mode}")', model["variable"]
+    name, options = model["variable"] or "model", [] if mode == "default" else [f'mode="{mode}"']
+    if model["is_torchs"]:
+        statement = f"{name}.forward = torch.compile({', '.join([f'{name}.forward', *options])})"
+    else:
+        statement = f"{name}.compile({''.join(options)})"
     made = file.statements(lambda node: isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == name)
-    do = f"Call .{call} once on the {model['kind']} that is called on line {line}"
-    return file.added_below(do, made[0], f"{name}.{call}") if len(made) == 1 else Edit(do, file.name, line or None)
+    do = f"Compile the {model['kind']} that line {line} calls, once: {statement}"
+    is_plain = len(made) == 1 and model["variable"]
+    return file.added_below(do, made[0], statement) if is_plain else Edit(do, file.name, line or None)

@@ -1,0 +1,110 @@
+"""Unmodified scripts on real PyTorch."""
+
+import shutil
+import sys
+
+import pytest
+
+from frx.collect.settings import Detail
+from frx.tune.ledger import Ledger
+from frx.tune.loss import distance
+from frx.tune.runs import Runner, Window
+from frx.tune.script_edits import script_edits
+from tests.support.project import TRAINING
+
+pytestmark = pytest.mark.usefixtures("torch")
+LOOP = """
+    loader = DataLoader({dataset}, batch_size=4, shuffle={shuffle}, num_workers={workers})
+    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+    for epoch in range(9):
+        for x, y in loader:
+            loss = loss_of(x, y)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            {more}
+"""
+
+
+def loop(dataset, workers=0, shuffle=True, more=""):
+    return LOOP.format(dataset=dataset, workers=workers, shuffle=shuffle, more=more)
+
+
+def test_pitfalls_57_58_a_slow_dataset_gets_workers_and_the_edit(project):
+    more = "open('log.txt', 'w').write(os.environ['WANDB_MODE'])"
+    project.write("train.py", TRAINING, loop("Samples(400, 0.01)", more=more))
+    project.write("log.txt", "mine")
+    before, flags = project.files(), ("--safe", "--max-trials", "1", "--measure-steps", "16")
+    report = project.frx("tune", *flags, "--json", "--", "python", "train.py").json
+    assert (report["diagnosis"][0], report["winner"]["settings"]) == ("input_bound", {"num_workers": 2})
+    assert report["winner"]["speedup"] >= 1.5
+    assert report["checks"] == {"loss": "compared step by step with the baseline's", "GPU memory": "not measured"}
+    assert project.files() == before
+    runs = sorted((project.folder / "runs/frx-tune/trials").iterdir())
+    resumed = project.frx("tune", *flags, "--resume", "runs/frx-tune", "--", "python", "train.py")
+    assert sorted((project.folder / "runs/frx-tune/trials").iterdir()) == runs
+    assert f"train.py:{project.line_of('train.py', 'loader = ')}  " in resumed.out
+    assert "+ loader = DataLoader(Samples(400, 0.01), batch_size=4, shuffle=True, num_workers=2)" in resumed.out
+
+
+def test_a_tuned_script_gets_no_winner(project):
+    project.write("train.py", TRAINING, loop("Samples(400, 0.002)", workers=2, more="time.sleep(0.05)"))
+    result = project.frx("tune", "--max-trials", "3", "--measure-steps", "16", "--", "python", "train.py")
+    assert (result.status, result.out.count("x  raced") + result.out.count("x  finalist")) == (0, 3)
+    assert "Nothing beats the baseline" in result.out
+
+
+@pytest.fixture
+def trials(project, monkeypatch):
+    def start(*texts, timeout_s=None):
+        project.write("train.py", *texts)
+        monkeypatch.chdir(project.folder)
+        runner = Runner([sys.executable, "train.py"], Detail(), Ledger(project.folder / "runs"), timeout_s)
+        survey = runner.survey(Window(2, 10), lambda _: [])
+        return survey, lambda **settings: runner.run(settings, Window(2, 10), "")
+
+    return start
+
+
+def test_random_augmentation_and_short_epochs_keep_the_loss_in_an_unseeded_script(trials):
+    dataset = """
+        import random, numpy
+        class Noisy(Samples):
+            def __getitem__(self, at): return self.x[at] + torch.randn(16) + random.random(), torch.rand(1) + numpy.random.rand()
+    """
+    survey, run = trials(TRAINING.replace("torch.manual_seed(0)", ""), dataset, loop("Noisy(16)"))
+    tuned = run(num_workers=2, persistent_workers=True, prefetch_factor=4, threads=2)
+    assert (survey.draws_random, tuned.rejection, len(tuned.losses)) == (True, None, 12)
+    assert tuned.losses == run().losses
+
+
+def test_pitfalls_57_59_what_does_not_take_effect_is_rejected(trials):
+    dataset = """
+        class Stream(torch.utils.data.IterableDataset):
+            def __iter__(self): return iter(zip(torch.randn(99, 16), torch.randn(99, 1)))
+    """
+    more = "if torch.get_num_threads() == 3: raise MemoryError\n            if torch.get_num_threads() == 4: os.abort()"
+    survey, run = trials(TRAINING, dataset, loop("Stream()", shuffle=False, more=more))
+    assert survey.measured.values["loader.iterable"]
+    assert run(num_workers=2).rejection == "num_workers did not take effect: it was 0"
+    assert run(threads=3).rejection == "it ran out of memory"
+    assert run(threads=4).rejection.startswith("it crashed")
+
+
+def test_precision_and_batch_size_take_effect(trials):
+    survey, run = trials(TRAINING, loop("Samples(400)"))
+    lower, larger = run(autocast="bfloat16", matmul_precision="high"), run(batch_size=8)
+    assert (lower.rejection, larger.rejection) == (None, None)
+    assert 0 < distance(survey.measured.losses, lower.losses) < 0.05
+    assert larger.samples_per_s == pytest.approx(8 * larger.steps_per_s)
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
+def test_compile_takes_effect_and_keeps_the_loss(trials):
+    survey, run = trials(TRAINING, loop("Samples(400)"))
+    compiled = run(compile="default")
+    assert compiled.rejection is None
+    assert distance(survey.measured.losses, compiled.losses) < 1e-4
+    assert [edit.after for edit in script_edits({"compile": "default"}, survey)] == [
+        "model.forward = torch.compile(model.forward)"
+    ]
