@@ -34,7 +34,7 @@ class KernelSearch:
         """The best first. Predictions order the trials, and only what cannot run is dropped."""
         seen, ranked = dict[str, str](), []
         for number, variant in enumerate([{}, *variants]):
-            label, key = label_of(variant), ["predict", self._target.cc, self._space.options(variant).words()]
+            label, key = label_of(variant), ["predict", self._target.cc, self._space.key(variant)]
             self._progress(f"compiling {number} of {len(variants)}: {label}")
             made = self._ledger.trial(key, Prediction, partial(lambda own, _: self._space.predict(own), variant))
             if not variant and made.dropped:
@@ -91,7 +91,7 @@ class KernelSearch:
             kernels = [space.compiled(row.settings).launchable(row.label, buffers) for row in rows]
             return run_job(Job((space.baseline.launchable(space.source.name, buffers), *kernels), buffers, plan))
 
-        variants = [space.options(row.settings).words() for row in rows]
+        variants = [space.key(row.settings) for row in rows]
         outcome, benches = self._ledger.trial([status, gpu.name, variants, plan.rounds], Outcome, run), {}
         for at, row in enumerate(rows, 1):
             if at not in outcome.times and not outcome.failures.keys() & {0, at}:

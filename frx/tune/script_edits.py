@@ -113,7 +113,8 @@ def _loader_edit(file: _File, line: int, settings: Settings) -> Edit:
     given |= {keyword.arg: keyword.value for keyword in call.keywords}
     changes = [(_start(given[name]), _end(given[name]), repr(settings[name])) for name in settings if name in given]
     if added := ", ".join(f"{name}={value!r}" for name, value in settings.items() if name not in given):
-        last, (row, column) = max([*call.args, *call.keywords], key=_end), _end(call)
+        arguments: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
+        last, (row, column) = max(arguments, key=_end), _end(call)
         tail = file.lines[_end(last)[0] - 1][_end(last)[1] :]
         if tail.lstrip().startswith(b",") and not file.lines[row - 1][: column - 1].strip():  # an argument on each line
             indent = re.sub(rb"\S.*", b"", file.lines[last.lineno - 1]).decode()

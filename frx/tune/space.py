@@ -64,6 +64,9 @@ class Space:
         block = parse_shape(variant[BLOCK], BLOCK) if BLOCK in variant else flags.block
         return replace(self._options, compile=compiling, flags=replace(flags, block=block))
 
+    def key(self, variant: Variant) -> list[Any]:
+        return [dict(variant), *self._options.words()]
+
     def macros_of(self, variant: Variant) -> dict[str, str]:
         return {name: str(value) for name, value in variant.items() if name in self._params.get("macros", {})}
 
@@ -118,7 +121,7 @@ class Space:
         except CompileError as error:
             return Prediction(f"it does not compile: {next(iter(str(error).splitlines()[1:]), '')}")
         except FrxError as error:
-            return Prediction(f"it cannot launch: {error}")
+            return Prediction(str(error))
         report = build_report(evidence, write_message, None)
         at = next(at for at, one in enumerate(report.kernels) if one.name == demangled(kernel.function.name))
         facts: Any = {

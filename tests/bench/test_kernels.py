@@ -122,14 +122,16 @@ def test_pitfalls_19_21_the_floor_and_the_impossible_are_flagged(bench):
 
 
 def test_scalars_of_every_type_arrive(project, stand_in):
-    head = "template <typename T> __global__ void mix(char a, T b, bool c, long long d, unsigned short e, const int *no, double *out)"
+    head = "template <typename T> __global__ void mix"
+    head += "(char a, T b, bool c, long long d, unsigned short e, const int *no, double *out)"
     project.write("old.cu", head, "{ out[0] = a; out[1] = b; out[2] = c; out[3] = d; out[4] = e; out[5] = !no; }")
     project.write(
         "new.cu", head, "{ out[0] = -3; out[1] = 0.1; out[2] = 1; out[3] = -5e12; out[4] = 65535; out[5] = 1; }"
     )
     launch = """
         {kernel: mix<double>, grid: 1, block: 1, shared_bytes: 65536, outputs: [out], tolerance: 0,
-         scalars: {a: -3, b: 0.1, c: 1, d: -5000000000000, e: 65535, "no": 0}, buffers: {out: {dtype: float64, size: 6}}}
+         scalars: {a: -3, b: 0.1, c: 1, d: -5000000000000, e: 65535, "no": 0},
+         buffers: {out: {dtype: float64, size: 6}}}
     """
     project.write("launch.yaml", launch)
     for name in ("old.cu", "new.cu"):
@@ -142,9 +144,9 @@ def test_scalars_of_every_type_arrive(project, stand_in):
     [
         ("factor: 2.5", "facter: 2.5", 'did you mean "facter"'),
         ("in: {", "input: {", 'the pointer "in"'),
-        ("in: {dtype: float32", "in: {dtype: int32", "takes float*"),
+        ("in: {dtype: float32", "in: {dtype: int32", "takes float *"),
         ("outputs: [out]", "", "names no outputs"),
-        ("[out]", "[oot]", 'did you mean "out"'),
+        ("[out]", "[outs]", 'did you mean "out"'),
         ("ceil(n / block.x)", "n / block.x", "is 15.625"),
         ("block.x", "blok.x", 'launch.yaml:1:17: unknown name "blok.x"'),
         ("size: n}", "size: n, low: 2}", "must be below high"),

@@ -43,13 +43,13 @@ static void run_block(bool has_barriers) {
 }
 
 template <typename... Types, size_t... At>
-static void bind(void (*kernel)(Types...), void **arguments, std::index_sequence<At...>) {
+static void unpack(void (*kernel)(Types...), void **arguments, std::index_sequence<At...>) {
     body = [=] { kernel(*(Types *)arguments[At]...); };
 }
 
 template <typename... Types>
 static void run_grid(void (*kernel)(Types...), const unsigned *shape, void **arguments, bool has_barriers) {
-    bind(kernel, arguments, std::index_sequence_for<Types...>());
+    unpack(kernel, arguments, std::index_sequence_for<Types...>());
     gridDim = {shape[0], shape[1], shape[2]}, blockDim = {shape[3], shape[4], shape[5]};
     ++launches;
     for (unsigned at = 0; at < gridDim.x * gridDim.y * gridDim.z; ++at) {

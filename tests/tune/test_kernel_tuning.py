@@ -30,7 +30,7 @@ def test_without_a_gpu_the_shortlist_is_predicted(project, example, no_gpu):
     assert (report["measured"], report["winner"], len(rows)) == (False, None, 10)
     assert "shared_bank_conflicts" in rows["baseline"]["detail"]
     assert report["trials"][1]["label"] == "PAD=1"
-    assert "cannot launch" in rows["block=64,32 TILE=64"]["detail"]
+    assert "cannot be launched" in rows["block=64,32 TILE=64"]["detail"]
     assert {row["value"] for row in rows.values()} == {None}
     assert (
         "predicted, not timed"

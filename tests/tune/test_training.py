@@ -70,7 +70,8 @@ def test_random_augmentation_and_short_epochs_keep_the_loss_in_an_unseeded_scrip
     dataset = """
         import random, numpy
         class Noisy(Samples):
-            def __getitem__(self, at): return self.x[at] + torch.randn(16) + random.random(), torch.rand(1) + numpy.random.rand()
+            def __getitem__(self, at):
+                return self.x[at] + torch.randn(16) + random.random(), torch.rand(1) + numpy.random.rand()
     """
     survey, run = trials(TRAINING.replace("torch.manual_seed(0)", ""), dataset, loop("Noisy(16)"))
     tuned = run(num_workers=2, persistent_workers=True, prefetch_factor=4, threads=2)
