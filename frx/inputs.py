@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 SCOPES = ("auto", "run", "steady_state")
 DEFAULT_TARGET = "8.6"
+_PIECES_DRAWN = 200_000  # about 1.5 MB of a page
 _NO_EVIDENCE = ("manifest.json", "summary.json", "workload.log")  # in a bundle of our own
 _NAMED_AS_A_TRACE = re.compile(r"(?i)(rank|trace|worker|profil).*\.json(\.gz)?$|\.(sqlite|nsys-rep)")
 
@@ -41,6 +42,7 @@ class RunOptions:
     scope: str = "auto"
     jobs: int | None = None
     cluster: str | None = None
+    draws: bool = False  # keep what a timeline is drawn from
 
 
 def timeline_settings(setup: Setup, scope: str = "auto") -> Settings:
@@ -65,7 +67,9 @@ class _Opened:
     def _run_reader(self) -> RunReader:
         from frx.timeline.run import RunReader
 
-        self.reader = self.reader or RunReader(timeline_settings(self._setup, self._options.scope))
+        if not self.reader:
+            settings = timeline_settings(self._setup, self._options.scope)
+            self.reader = RunReader(replace(settings, pieces=_PIECES_DRAWN * self._options.draws))
         return self.reader
 
     def file(self, path: Path) -> None:

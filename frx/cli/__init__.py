@@ -17,6 +17,7 @@ from frx.cli import (
     check,
     collect,
     compare,
+    completion,
     convert,
     doctor,
     explain,
@@ -27,6 +28,7 @@ from frx.cli import (
     rules,
     suggest,
     tune,
+    view,
 )
 from frx.cli.terminal import say, silence_stdout
 from frx.errors import FrxError
@@ -36,6 +38,7 @@ _COMMANDS = (
     analyze,
     profile,
     explain,
+    view,
     collect,
     suggest,
     refine,
@@ -50,13 +53,14 @@ _COMMANDS = (
     facts,
     rules,
     doctor,
+    completion,
 )
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="frx",
-        description="Name the cause of a slow GPU kernel, the line, the time a fix can win, and how to prove it.",
+        description="Name the cause of a slow kernel or job, the line, the time a fix can win, and how to prove it.",
         epilog="Example: frx analyze profile.csv",
     )
     parser.add_argument("--version", action="version", version=f"frx {__version__}")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import argparse
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import compare, options
-from frx.cli.terminal import say, use_colour
+from frx.cli.terminal import output_file, say, use_colour
 
 if TYPE_CHECKING:
     from frx.report.evidence import Evidence
@@ -24,6 +25,7 @@ def register(commands: Any) -> None:
     )
     options.add_inputs(parser, "*")
     options.add_report_options(parser)
+    options.add_html_option(parser)
     compare.add_pair_options(parser)
     options.add_run_options(parser)
     options.add_code_options(parser)
@@ -34,7 +36,10 @@ def run(args: argparse.Namespace) -> None:
     if compare.has_pair(args):
         compare.run(args)
     elif args.inputs:
-        show(judged(options.evidence_from(args), args), args)
+        evidence = options.evidence_from(args, draws=bool(args.html))
+        report = judged(evidence, args)
+        write_html(evidence, report, args)
+        show(report, args)
     else:
         args.parser.error("the following arguments are required: INPUT")
 
@@ -55,3 +60,12 @@ def show(report: Report, args: argparse.Namespace) -> None:
 
     template = "evidence.json" if args.json else "summary.txt"
     sys.stdout.write(render(template, use_colour(), report=report, everything=args.all or args.kernel is not None))
+
+
+def write_html(evidence: Evidence, report: Report, args: argparse.Namespace) -> None:
+    if args.html:
+        from frx.render.html import report_page
+
+        with output_file(Path(args.html), [*map(Path, (*evidence.code, *evidence.profiles, *evidence.runs))]) as file:
+            file.write(report_page(evidence, report))
+        say(f"wrote {args.html}")

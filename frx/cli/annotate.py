@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import options
-from frx.cli.terminal import output_file, progress_line, say, use_colour
+from frx.cli.terminal import echo, output_file, progress_line, say, use_colour
 from frx.errors import FrxError
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def _live(args: argparse.Namespace, book: Rulebook) -> Profile:
     with tempfile.TemporaryDirectory(prefix="frx-") as folder:
         page, report = Path(folder) / "ncu's output", Path(folder) / "report.ncu-rep"
         words = [*SOURCE_PAGE, "--import-source", "yes", "--export", str(report), *options.filters_from(args).words()]
-        status = run_ncu(ncu, words, args.workload, page, lambda line: print(line, end="", file=sys.stderr))
+        status = run_ncu(ncu, words, args.workload, page, echo)
         try:
             profile = read_profiles([page], book)
         except FrxError as error:

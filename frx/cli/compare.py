@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import options
-from frx.cli.terminal import echo, use_colour
+from frx.cli.terminal import echo, output_file, say, use_colour
 
 if TYPE_CHECKING:
     from frx.report.compare import Side
@@ -25,6 +25,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--with-ncu", action="store_true", help="build each program with nvcc, and profile it")
     add_pair_options(parser)
     options.add_report_options(parser)
+    options.add_html_option(parser)
     options.add_ncu_filters(parser)
     options.add_run_options(parser)
     options.add_code_options(parser)
@@ -61,6 +62,12 @@ def run(args: argparse.Namespace) -> None:
         _side(args, setup, label, group, not at) for at, (label, group) in enumerate(zip(labels, groups, strict=True))
     )
     comparisons = [compare(baseline, side, side.facts) for side in later if side.facts]
+    if args.html and later[-1].whole:
+        from frx.render.html import comparison_page
+
+        with output_file(Path(args.html), [Path(name) for group in groups for name in group]) as file:
+            file.write(comparison_page(comparisons, later[-1].whole))
+        say(f"wrote {args.html}")
     if args.json:
         sys.stdout.write(render("evidence.json", report=comparison_document(comparisons)))
     else:
@@ -95,7 +102,8 @@ def _side(args: argparse.Namespace, setup: Setup, label: str, files: list[str], 
     with tempfile.TemporaryDirectory(prefix="frx-") as folder:
         profiled = [_profile(args, setup, Path(files[0]), Path(folder))] if getattr(args, "with_ncu", False) else []
         evidence = options.evidence_from(args, [*files, *profiled], setup)
-    return Side(label, analyze.judged(evidence, args).to_dict(), evidence.facts)
+    report = analyze.judged(evidence, args)
+    return Side(label, report.to_dict(), evidence.facts, report)
 
 
 def _profile(args: argparse.Namespace, setup: Setup, source: Path, folder: Path) -> Path:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from frx.cli import analyze, options
-from frx.cli.terminal import output_file
+from frx.cli import analyze, ask, options
+from frx.cli.terminal import output_file, say
 from frx.errors import FrxError
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--out", default=".", metavar="DIR", help="where to write (default: here)")
     parser.add_argument("--src", action="append", default=[], metavar="FILE", help="source for the prompt; repeatable")
     parser.add_argument("--prompt-only", action="store_true", help="print the prompt, and write no file")
+    ask.add_options(parser, "send the prompt to a model, and stream and save its answer")
     options.add_selection_options(parser)
     options.add_run_options(parser)
     options.add_code_options(parser)
@@ -40,13 +41,18 @@ def register(commands: Any) -> None:
 def run(args: argparse.Namespace) -> None:
     from frx.render.templates import render
 
+    if args.prompt_only and args.ask is not None:
+        args.parser.error("--prompt-only writes and sends nothing, so it cannot go with --ask")
+    endpoint, folder = ask.endpoint_of(args), Path(args.out)
     sources = [(Path(name).name, _source(Path(name))) for name in args.src]
     report = analyze.judged(options.evidence_from(args), args)
     if args.prompt_only:
         print(render("llm_prompt.txt", report=report, sources=sources), end="")
         return
-    for path in write_brief(report, Path(args.out), sources, args.all, [Path(name) for name in args.inputs]):
-        print(path)
+    for path in write_brief(report, folder, sources, args.all, [Path(name) for name in args.inputs]):
+        say(f"wrote {path}") if endpoint else print(path)
+    if endpoint:
+        ask.stream_answer(endpoint, render("llm_prompt.txt", report=report, sources=sources), args.ask, folder)
 
 
 def write_brief(
@@ -60,6 +66,8 @@ def write_brief(
 
     if folder.exists() and not folder.is_dir():
         raise FrxError(f"{folder} is a file; give a folder for the brief")
+    if (folder / ask.ANSWER_FILE).exists():  # it is about an earlier brief
+        (folder / ask.ANSWER_FILE).replace(folder / ask.ANSWER_FILE.replace(".txt", ".previous.txt"))
     for name, template in _FILES.items():
         with output_file(folder / name, inputs) as file:
             file.write(render(template, report=report, sources=sources, everything=everything))

@@ -78,6 +78,10 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
     add_selection_options(parser)
 
 
+def add_html_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--html", metavar="FILE", help="write the report as one self-contained page")
+
+
 def add_selection_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="show every kernel and finding")
     parser.add_argument("--kernel", metavar="REGEX", help="only the kernels whose name matches")
@@ -187,7 +191,10 @@ def static_from(args: argparse.Namespace) -> StaticOptions | None:
 
 
 def evidence_from(
-    args: argparse.Namespace, inputs: Sequence[str | Path] | None = None, setup: Setup | None = None
+    args: argparse.Namespace,
+    inputs: Sequence[str | Path] | None = None,
+    setup: Setup | None = None,
+    draws: bool = False,
 ) -> Evidence:
     setup = setup or setup_from(args)
 
@@ -199,5 +206,5 @@ def evidence_from(
             setup,
             progress,
             static_from(args),
-            RunOptions(args.scope, args.jobs, args.cluster),
+            RunOptions(args.scope, args.jobs, args.cluster, draws),
         )

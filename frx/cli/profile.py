@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import analyze, explain, options
-from frx.cli.terminal import progress_line, say
+from frx.cli.terminal import echo, progress_line, say
 from frx.errors import FrxError
 
 if TYPE_CHECKING:
@@ -28,6 +27,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--explain", action="store_true", help="also write the files of `frx explain`")
     parser.add_argument("--explain-out", metavar="DIR", help="where to write them (default: here)")
     options.add_report_options(parser)
+    options.add_html_option(parser)
     options.add_ncu_filters(parser)
     options.add_run_options(parser)
     options.add_code_options(parser)
@@ -42,8 +42,10 @@ def run(args: argparse.Namespace) -> None:
     live_only |= {"--launch-count": args.launch_count, "--ncu-arg": args.ncu_arg}
     if saved and (unused := [name for name, value in live_only.items() if value]):
         say(f"warning: {', '.join(unused)} only applies to a live run; --kernel REGEX selects among saved kernels")
-    report = analyze.judged(options.evidence_from(args, saved) if saved else _live(args), args)
+    evidence = options.evidence_from(args, saved, draws=bool(args.html)) if saved else _live(args)
+    report = analyze.judged(evidence, args)
     analyze.show(report, args)
+    analyze.write_html(evidence, report, args)
     if args.explain or args.explain_out:
         for path in explain.write_brief(report, Path(args.explain_out or "."), everything=args.all):
             say(f"wrote {path}")
@@ -71,7 +73,7 @@ def _live(args: argparse.Namespace) -> Evidence:
     # Beside the file to keep, so that a place that cannot be written fails before the run and not after it.
     with tempfile.TemporaryDirectory(prefix=".frx-", dir=keep.parent if keep else None) as folder:
         output = Path(folder) / "ncu's output"
-        status = run_ncu(ncu, words, args.workload, output, lambda line: print(line, end="", file=sys.stderr))
+        status = run_ncu(ncu, words, args.workload, output, echo)
         try:
             with progress_line() as progress:
                 evidence = gather([output], setup, progress)

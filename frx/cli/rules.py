@@ -30,6 +30,7 @@ def register(commands: Any) -> None:
         "test": (_test, "run the tests that rules carry", " my_rules"),
         "facts": (_facts, "list the facts that rules can read", ""),
         "limits": (_limits, "list the limits in force", " --gpu-model H100"),
+        "reference": (_reference, "print the rules, limits and facts as Markdown", ""),
         "gpus": (_gpus, "list the GPUs that --gpu-model knows", ""),
     }
     parsers = {
@@ -156,6 +157,12 @@ def _facts(args: argparse.Namespace) -> None:
 def _limits(args: argparse.Namespace) -> None:
     for name, limit in _limits_in_force(options.setup_from(args)).items():
         _print(f"{name:22} {limit.value:<7g} {limit.unit or '':7} {limit.origin:10} {limit.why}")
+
+
+def _reference(args: argparse.Namespace) -> None:
+    from frx.render.templates import render
+
+    print(render("reference.md", book=options.setup_from(args).book), end="")
 
 
 def _gpus(args: argparse.Namespace) -> None:

@@ -20,7 +20,7 @@ from frx.timeline.ranges import RangeTime
 
 WORTHWHILE = 0.05  # of a step; less is not worth a round
 _KEPT = 0.02
-_MOST = 40
+MOST = 40
 _DOING = {"input": ", waiting for the loader", "checkpoint": ", saving", "sync": ", waiting for the GPU", "other": ""}
 
 
@@ -94,7 +94,7 @@ def suggest(recorded: Recorded, ranges: Sequence[RangeTime], sources: Sources) -
             chosen[file, start, end] = replace(one, is_new=(file, start, end) not in tried)
     if not chosen and sources.unusable:
         raise FrxError(f"{', '.join(sources.unusable[:3])} changed since the run, or cannot be read; collect it again")
-    return _nested(sorted(chosen.values(), key=lambda one: -one.share))[:_MOST]
+    return _nested(sorted(chosen.values(), key=lambda one: -one.share))[:MOST]
 
 
 Proposal = tuple[str, int, int, float, str]
@@ -138,11 +138,16 @@ def _parts(ranges: Sequence[RangeTime], sources: Sources) -> Iterator[Proposal]:
                 yield one.file, tree_of.first_line(part), tree_of.last_line(part), share / 2, reason
 
 
+def crosses(one: Suggestion, other: Suggestion) -> bool:
+    """Whether they overlap, and neither holds the other."""
+    first, second = sorted((one, other), key=lambda each: (each.start, -each.end))
+    return one.file == other.file and second.start <= first.end < second.end
+
+
 def _nested(suggestions: Sequence[Suggestion]) -> list[Suggestion]:
     kept: list[Suggestion] = []
     for one in suggestions:
-        pairs = (sorted([(one.start, -one.end), (other.start, -other.end)]) for other in kept if other.file == one.file)
-        kept += [] if any(b[0] <= -a[1] < -b[1] for a, b in pairs) else [one]
+        kept += [] if any(crosses(one, other) for other in kept) else [one]
     return kept
 
 
@@ -153,7 +158,7 @@ def markers_text(suggestions: Sequence[Suggestion], base: Path) -> str:
         at = f"{os.path.relpath(one.file, base)}:{one.start}" + (f"-{one.end}" if one.end > one.start else "")
         entry = {"at": at, "name": place_name(one), "reason": one.reason, "first": one.first, "last": one.last}
         lines += [
-            f"  {' ' if n else '-'} {key}: {json.dumps(text, ensure_ascii=False)}"
+            f"  {' ' if n else '-'} {key}: {json.dumps(text, ensure_ascii=not text.isprintable())}"
             for n, (key, text) in enumerate(entry.items())
         ]
     return "\n".join(lines) + "\n"

@@ -56,6 +56,15 @@ def _fenced(source: str, language: str) -> Safe:
     return Safe(f"{fence}{language}\n{body}\n{fence}")
 
 
+FILTERS: dict[str, Callable[..., str]] = {
+    "percent": formats.percent,
+    "quantity": formats.quantity,
+    "speedup": formats.speedup,
+    "clip": formats.clip,
+    "target": _target,
+}
+
+
 class _QuietCache(jinja2.FileSystemBytecodeCache):
     def dump_bytecode(self, bucket: Any) -> None:
         try:
@@ -76,16 +85,11 @@ def _environment(colour: bool) -> jinja2.Environment:
         keep_trailing_newline=True,
         finalize=_finalize,
     )
-    environment.filters |= {
+    environment.filters |= FILTERS | {
         "paint": _painter(colour),
-        "percent": formats.percent,
-        "quantity": formats.quantity,
-        "speedup": formats.speedup,
-        "clip": formats.clip,
         "wrap": lambda text, indent, first=None: Safe(formats.wrapped(text, indent, first)),
-        "target": _target,
         "fenced": _fenced,
-        "markdown": lambda text: re.sub(r"([\\`*_\[\]<>&#|])", r"\\\1", " ".join(text.split())),
+        "markdown": lambda text: re.sub(r"([\\`*\[\]<>&#|]|\b_|_\b)", r"\\\1", " ".join(text.split())),
         "ours": Safe,
         "json": lambda value: Safe(json.dumps(plain(value), indent=2, allow_nan=False)),
     }

@@ -10,7 +10,7 @@ from frx.engine.facts import Facts
 from frx.errors import FrxError
 from frx.readers.kernel_names import same_kernel
 from frx.report.findings import over_gpus
-from frx.report.model import SCHEMA_VERSION, Record
+from frx.report.model import SCHEMA_VERSION, Record, Report
 from frx.table.table import Note, Value
 
 Json = Mapping[str, Any]
@@ -23,6 +23,7 @@ class Side:
     label: str
     report: Json
     facts: Facts | None = None  # a saved report has none
+    whole: Report | None = None
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Settings:
     patterns: Mapping[str, tuple[str, ...]]
     limits: Mapping[str, float]
     scope: str = "auto"
+    pieces: int = 0  # of a timeline's strip; 0 if none is drawn
 
     def nanoseconds(self, limit: str) -> int:
         return int(self.limits[limit] * 1e9)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from frx.errors import FrxError
 from frx.readers import sniff
@@ -27,6 +27,7 @@ from frx.timeline.steps import summarize_steps
 from frx.timeline.summary import Timeline, summarize
 
 _NOTES_OF_A_KIND = 3
+_FEWEST_PIECES = 4000
 
 
 @dataclass
@@ -110,7 +111,10 @@ class RunReader:
         self._failures.append(reason)
 
     def finish(self, jobs: int | None, cluster: str | None, progress: Progress | None) -> Run:
-        for result in summarize_parts(self._traces, self.settings, Workers(jobs, cluster), progress):
+        pieces = self.settings.pieces and max(self.settings.pieces // max(len(self._traces), 1), _FEWEST_PIECES)
+        for result in summarize_parts(
+            self._traces, replace(self.settings, pieces=pieces), Workers(jobs, cluster), progress
+        ):
             if isinstance(result, str):
                 self.failed(result)
             else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from frx.timeline.host import Host, Names, Settings
 from frx.timeline.idle import Work, assign_idle
 from frx.timeline.spans import Spans
 from frx.timeline.steps import Steps, find_steps, host_steps, paced, summarize_steps, warm_up_count
+from frx.timeline.strip import Strip, strip_of
 
 _HOST_KINDS = (ev.API, ev.OPERATOR, ev.ANNOTATION, ev.PYTHON, ev.OVERHEAD)
 _KERNELS_TIED = 60
@@ -57,6 +58,7 @@ class Timeline:
     collectives_window_s: float | None = None  # if they are not from the time judged
     collectives_grouped: float = 1.0  # how many each entry stands for
     notes: list[Note] = field(default_factory=list)
+    strip: Strip | None = None
 
     def note(self, note_id: str, message: str) -> None:
         self.notes.append(Note(note_id, f"{self.source} {message}"))
@@ -67,7 +69,9 @@ def summarize(trace: ev.Trace, settings: Settings) -> list[Timeline]:
     events = {kind: trace.take(kind) for kind in _HOST_KINDS}
     gpu = trace.take(ev.KERNEL, ev.COPY, ev.MEMSET, ev.GRAPH)
     timelines = []
-    for device in np.unique(gpu["owner"]).tolist():
+    devices = np.unique(gpu["owner"]).tolist()
+    settings = replace(settings, pieces=settings.pieces // max(len(devices), 1))
+    for device in devices:
         ops = gpu[gpu["owner"] == device]
         calls = events[ev.API]
         feeding = np.unique(calls["owner"][np.isin(calls["link"], ops["link"][ops["link"] != ev.NO_LINK])])
@@ -128,9 +132,13 @@ class _GpuReducer:
             self._kernels(window)
             inside = (np.arange(len(starts)) >= skipped) & (starts < window.ends[0])
             if self._is_recorded(window, starts[inside], ends[inside]):
-                self._shares(window, int(ends[0]) if len(ends) else None)
-                if timeline.steps and not self._trace.is_cut:
-                    timeline.steps = paced(timeline.steps, self._step_edges(starts[skipped:], ends[skipped:]))
+                causes = self._shares(window, int(ends[0]) if len(ends) else None)
+                is_paced = timeline.steps and not self._trace.is_cut
+                edges = self._step_edges(starts[skipped:], ends[skipped:]) if is_paced else starts[:0]
+                if timeline.steps and is_paced:
+                    timeline.steps = paced(timeline.steps, edges)
+                if most := self._settings.pieces:
+                    timeline.strip = strip_of(ops, self._host.names.texts, window, causes, edges, most)
 
     def _complete_until(self, window: Spans) -> int:
         """A cut file keeps host events whose GPU records are lost, and that is no idle time."""
@@ -219,7 +227,8 @@ class _GpuReducer:
         )
         return False
 
-    def _shares(self, window: Spans, steady_from: int | None) -> None:
+    def _shares(self, window: Spans, steady_from: int | None) -> dict[str, Spans]:
+        """Returns the idle time by cause."""
         ops, host, names, whole = self._ops, self._host, self._host.names, window.total
         is_comm = self._is_kernel & names.match("communication", ops)
         is_transfer = (ops["kind"] == ev.COPY) & (names.match("upload", ops) | names.match("download", ops))
@@ -271,6 +280,7 @@ class _GpuReducer:
             key = (names.texts[op["name"]], self._trace.groups.get(int(op["link"]), ""))
             collectives[key].append((op["end"] - op["start"]) / 1e9)
         self._timeline.collectives = {key: np.array(times) for key, times in collectives.items()}
+        return idle.causes
 
     def _kernel_shapes(self, computing: Array, inside: Array) -> None:
         if not computing.any():

@@ -1,0 +1,30 @@
+PYTHON ?= python
+
+.PHONY: test test-gpu lint types coverage benchmarks reference
+
+test:
+	$(PYTHON) -m pytest -n auto
+
+test-gpu:
+	$(PYTHON) -m pytest -m gpu
+
+lint:
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m frx rules lint
+	$(PYTHON) -m frx rules test
+
+types:
+	$(PYTHON) -m mypy
+
+coverage:
+	$(PYTHON) -m pytest -n auto --cov frx --cov-report term:skip-covered
+
+# Each runs, even after another has missed its target.
+benchmarks:
+	@missed=0; for one in $(filter-out %/harness.py,$(wildcard benchmarks/*.py)); do \
+		echo "== $$one"; $(PYTHON) $$one || missed=1; \
+	done; exit $$missed
+
+reference:
+	$(PYTHON) -m frx rules reference > docs/reference.md

@@ -1,0 +1,73 @@
+"""Self-contained pages. Every value is escaped, and a page may run only its own script and fetch nothing."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from frx.paths import data_folder
+from frx.render import formats, plots
+from frx.render.templates import FILTERS, render
+from frx.report.compare import Comparison
+from frx.report.evidence import Evidence
+from frx.report.kernel_figures import kernel_figures
+from frx.report.model import Report
+from frx.report.run_figures import run_figures
+from frx.version import __version__
+
+_LONGEST_TEXT = 2000
+
+
+def _finalize(value: Any) -> Any:
+    return value if isinstance(value, Markup) else formats.clip(formats.printable(str(value), "\n\t"), _LONGEST_TEXT)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(data_folder("templates")),
+        undefined=jinja2.StrictUndefined,
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=_finalize,
+    )
+    environment.filters |= FILTERS
+    environment.globals |= {"plots": plots, "version": __version__}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment
+
+
+def _page(name: str, scripts: Sequence[str], **values: Any) -> str:
+    folder = data_folder("templates") / "html"
+    style, script = ("\n".join((folder / one).read_text("utf-8") for one in own) for own in (["style.css"], scripts))
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    template = _environment().get_template(f"html/{name}.html.j2")
+    return template.render(style=Markup(style), script=Markup(script), digest=digest, **values)
+
+
+def report_page(evidence: Evidence, report: Report) -> str:
+    return _page(
+        "report",
+        ["page.js", "timeline.js"],
+        report=report,
+        figures=list(kernel_figures(evidence, report)),
+        run=run_figures(evidence.run.timelines, evidence.facts, report) if evidence.run else None,
+        prompt=render("llm_prompt.txt", report=report, sources=()),
+    )
+
+
+def comparison_page(comparisons: Sequence[Comparison], last: Report) -> str:
+    prompt = render("llm_prompt.txt", report=last, sources=())
+    return _page("compare", ["page.js"], comparisons=comparisons, prompt=prompt)
+
+
+def drop_page(most_bytes: int) -> str:
+    return _page("drop", ["drop.js"], most_bytes=most_bytes, prompt=None)

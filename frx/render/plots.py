@@ -1,0 +1,67 @@
+"""Where things go in the HTML report's plots."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from frx.engine.gpu import Peak
+from frx.report.model import Kernel
+
+LEFT, RIGHT, TOP, BOTTOM = 92, 624, 14, 286
+_MOST_POINTS = 60
+
+
+@dataclass(frozen=True)
+class LogAxis:
+    low: int  # powers of ten
+    high: int
+    start: float
+    end: float
+
+    @staticmethod
+    def around(values: Sequence[float], start: float, end: float) -> LogAxis:
+        return LogAxis(math.floor(math.log10(min(values) / 1.5)), math.ceil(math.log10(max(values) * 1.5)), start, end)
+
+    def at(self, value: float) -> float:
+        return round(self.start + (self.end - self.start) * (math.log10(value) - self.low) / (self.high - self.low), 1)
+
+    @property
+    def ticks(self) -> list[float]:
+        return [10.0**power for power in range(self.low, self.high + 1, 1 + (self.high - self.low) // 8)]
+
+
+@dataclass(frozen=True)
+class RooflinePlot:
+    x: LogAxis
+    y: LogAxis
+    points: list[tuple[Kernel, float, float]]
+    roofs: list[tuple[str, Peak, list[tuple[float, float]]]]
+    bandwidth: Peak | None
+
+
+def roofline_plot(kernels: Sequence[Kernel]) -> RooflinePlot | None:
+    """Of one GPU, since another has other roofs."""
+    placed = [(k, r, r.intensity, r.flops) for k in kernels if (r := k.roofline) and r.intensity and r.flops]
+    placed = [entry for entry in placed if entry[0].gpu == placed[0][0].gpu][:_MOST_POINTS]
+    if not placed:
+        return None
+    bandwidth = placed[0][1].bandwidth
+    peaks = {r.precision: (r.peak, r.ridge) for _, r, _, _ in placed if r.peak and r.ridge}
+    x = LogAxis.around([entry[2] for entry in placed] + [ridge for _, ridge in peaks.values()], LEFT, RIGHT)
+    y = LogAxis.around([entry[3] for entry in placed] + [peak.value for peak, _ in peaks.values()], BOTTOM, TOP)
+    roofs = []
+    for precision, (peak, ridge) in peaks.items():
+        slope = peak.value / ridge
+        foot = max(10.0**x.low, 10.0**y.low / slope)
+        corners = ((foot, foot * slope), (ridge, peak.value), (10.0**x.high, peak.value))
+        roofs.append((precision, peak, [(x.at(across), y.at(up)) for across, up in corners]))
+    return RooflinePlot(x, y, [(k, x.at(intensity), y.at(rate)) for k, _, intensity, rate in placed], roofs, bandwidth)
+
+
+def round_ticks(highest: float) -> list[float]:
+    """From 0 to at least `highest`."""
+    unit = 10.0 ** math.floor(math.log10(max(highest, 1e-12) / 4))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor * 5 >= highest)
+    return [step * at for at in range(max(math.ceil(highest / step), 1) + 1)]
