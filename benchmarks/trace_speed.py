@@ -44,7 +44,11 @@ def one_trace(folder: Path) -> bool:
         f"| {large.stat().st_size / 1e6:.0f} MB | {big.cpu_s:.2f} s, {big.peak_mb:.0f} MB | not run | "
         f"{big.cpu_s / ours.cpu_s:.1f}x the above | 12x, under 400 MB: {verdict(met[1])} |"
     )
-    return all(met)
+    page = folder / "report.html"
+    measure([*FRX, "analyze", large, "--html", page])
+    size = page.stat().st_size / 1e6
+    print(f"The HTML report of the large trace has {size:.1f} MB; under 5 MB: {verdict(size < 5)}")
+    return all(met) and size < 5
 
 
 def many_ranks(folder: Path) -> bool:

@@ -11,7 +11,7 @@ from frx.collect.suggest import MOST, Suggestion, crosses, sampled_lines
 from frx.recorder import markers as tree_of
 from frx.render.templates import render
 
-_PROPOSAL = re.compile(r"([^\s`'\"*(\[:]+\.py):(\d{1,9})(?:\s?-\s?(\d{1,9}))?[\s`'\"*:,)-]*(.*)")
+_PROPOSAL = re.compile(r"([^\s`'\"*(\[:]+\.py):(\d{1,9})(?: ?- ?(\d{1,9}))?[ `'\"*:,)-]*(.*)")
 _HOT_LINES, _AROUND, _MOST_LINES = 8, 15, 300
 
 

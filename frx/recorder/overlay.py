@@ -50,6 +50,8 @@ class Overlay:
             folder, _, last = self.visible(name).rstrip("/").rpartition("/")
             if folder not in self._folders:
                 self._folders[folder] = self.resolve(folder, True).rstrip("/") if folder else ""
+            if last == ".." and _kind(self.where(self._folders[folder] or "/")) != stat.S_IFDIR:
+                raise _error(errno.ENOENT, name)
             name = os.path.normpath(f"{self._folders[folder]}/{last}")
             if not follow or name.startswith(("/proc/", "/dev/")) or _kind(self.where(name)) != stat.S_IFLNK:
                 return name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import os
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -28,6 +29,12 @@ def _finalize(value: Any) -> Any:
     return value if isinstance(value, Markup) else formats.clip(formats.printable(str(value), "\n\t"), _LONGEST_TEXT)
 
 
+def _apart(paths: Sequence[str]) -> list[str]:
+    """Without the folders that they share."""
+    shared = os.path.commonprefix([path.rstrip("/") for path in paths]).rfind("/") + 1
+    return [path[shared:] for path in paths]
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -39,7 +46,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         finalize=_finalize,
     )
-    environment.filters |= FILTERS
+    environment.filters |= FILTERS | {"apart": _apart}
     environment.globals |= {"plots": plots, "version": __version__}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment

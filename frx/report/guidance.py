@@ -96,6 +96,11 @@ def run_steps(evidence: Evidence, lead: Finding | None, run: RunView, kernels: S
     if evidence.run and evidence.run.has_stacks and len(evidence.runs) == 1 and not (lead and lead.kind == "limit"):
         suggest = shlex.join(["frx", "suggest", evidence.runs[0], "-o", "markers.yaml"])
         steps.append(Step("To see which lines take the time, let frx propose markers", (suggest,)))
+    is_tunable = lead and any(lead.rule in one.helps for one in facts.book.candidates.values() if one.safe)
+    if is_tunable and evidence.run and evidence.run.manifest.command:
+        steps.append(
+            Step("Let frx try settings that may help", (shlex.join(["frx", "tune", "--", *evidence.workload]),))
+        )
     if lead and lead.kind == "cause" and len(evidence.runs) == 1:
         purpose = f"After the fix for {lead.rule}, record the run in the same way, as AFTER, and check the targets"
         steps.append(Step(purpose, (shlex.join(["frx", "compare", evidence.runs[0], "AFTER"]),)))

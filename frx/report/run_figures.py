@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _MOST_LANES, _MOST_BARS, _MOST_CELLS, _MOST_EDGES = 8, 120, 1024, 2000
 _LEAST_HEAT = 0.01
-_BY_RANK = ("rank.lateness", "rank.waiting", "timeline.busy", "timeline.exposed_communication")
+_BY_RANK = ("rank.lateness", "rank.waiting", "timeline.exposed_communication")
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,11 @@ def _label(one: Timeline) -> str:
 
 def _step_figures(one: Timeline, titles: Mapping[str, str]) -> Iterator[StepFigure]:
     traced = len(one.strip.by_step) if one.strip else 0
-    if one.strip and traced:
+    if one.strip and traced > 1:
         rows = [dict(zip(one.strip.causes, row, strict=True)) for row in (one.strip.by_step / 1e9).tolist()]
         own = {cause: title for cause, title in titles.items() if cause in one.strip.causes}
         yield StepFigure("gpu", _label(one), own, tuple(_bars([(1, row) for row in rows])))
-    if one.steps and len(one.steps.judged) > traced:
+    if one.steps and len(one.steps.judged) > max(traced, 1):
         parts = []
         for step in one.steps.judged:
             spent = sum(step.phases.values())

@@ -25,7 +25,8 @@ def add_logged(timeline: Timeline, log: StepLog, steps: Steps, manifest: Manifes
                 values[f"stream.{phase}"] = min(sum((step.stream or {}).get(phase, 0) for step in timed) / whole, 1.0)
     for (phase, call, file, line, function), _ in reversed(wait_shares(steps.judged).items()):
         if phase in (*_STALLS, "sync", "copy"):
-            values[f"culprit.{phase}"] = f"{call} in {manifest.relative(file)}({line}): {function}" if file else call
+            inside = "" if function == "<module>" else f": {function}"
+            values[f"culprit.{phase}"] = f"{call} in {manifest.relative(file)}({line}){inside}" if file else call
     names = {"allocated": "memory_allocated", "reserved": "memory_reserved", "total": "memory_total"}
     values |= {f"timeline.{name}": float(log.memory[key]) for key, name in names.items() if key in log.memory}
 

@@ -1,11 +1,7 @@
 // Lets g++ build a simple kernel for the stand-in libcuda. The threads of a block are fibers, so barriers work.
 #include <ucontext.h>
-#include <cmath>
-#include <cstdint>
-#include <cstdlib>
-#include <functional>
+#include <stdlib.h>
 #include <utility>
-#include <vector>
 
 #define __global__
 #define __device__ static
@@ -15,7 +11,7 @@ struct Index { unsigned x, y, z; };
 static Index threadIdx, blockIdx, blockDim, gridDim;
 static int launches, *status;
 static ucontext_t scheduler, *fiber;
-static std::function<void()> body;
+static void (*body)();
 static int running;
 
 static void __syncthreads() { swapcontext(fiber, &scheduler); }
@@ -24,8 +20,8 @@ static void thread() { body(); fiber->uc_flags = 1 << 30; --running; }
 
 static void run_block(bool has_barriers) {
     const unsigned count = blockDim.x * blockDim.y * blockDim.z, stack = 32 << 10;
-    static std::vector<ucontext_t> fibers(1024);
-    static std::vector<char> stacks(1024 * stack);
+    static ucontext_t fibers[1024];
+    static char stacks[1024 * stack];
     for (unsigned at = 0; has_barriers && at < count; ++at) {
         getcontext(&fibers[at]);
         fibers[at].uc_flags = 0, fibers[at].uc_link = &scheduler, fibers[at].uc_stack = {&stacks[at * stack], 0, stack};
@@ -44,7 +40,10 @@ static void run_block(bool has_barriers) {
 
 template <typename... Types, size_t... At>
 static void unpack(void (*kernel)(Types...), void **arguments, std::index_sequence<At...>) {
-    body = [=] { kernel(*(Types *)arguments[At]...); };
+    static void (*own)(Types...);
+    static void **values;
+    own = kernel, values = arguments;
+    body = [] { own(*(Types *)values[At]...); };
 }
 
 template <typename... Types>

@@ -16,7 +16,18 @@ extern "C" double launch(const unsigned *shape, void **arguments, int *fault) {{
 
 
 def build_library(target, *words, text=None):
-    command = ["g++", "-std=c++17", "-w", "-shared", "-fPIC", f"-I{SUPPORT}", *map(str, words), "-o", str(target)]
+    command = [
+        "g++",
+        "-std=c++17",
+        "-w",
+        "-fno-gnu-unique",
+        "-shared",
+        "-fPIC",
+        f"-I{SUPPORT}",
+        *map(str, words),
+        "-o",
+        str(target),
+    ]
     subprocess.run(command, input=text, text=True, check=True)
 
 

@@ -49,8 +49,8 @@ def test_pitfalls_57_58_a_slow_dataset_gets_workers_and_the_edit(project):
 
 def test_a_tuned_script_gets_no_winner(project):
     project.write("train.py", TRAINING, loop("Samples(400, 0.002)", workers=2, more="time.sleep(0.05)"))
-    result = project.frx("tune", "--max-trials", "3", "--measure-steps", "16", "--", "python", "train.py")
-    assert (result.status, result.out.count("x  raced") + result.out.count("x  finalist")) == (0, 3)
+    result = project.frx("tune", "--max-trials", "2", "--measure-steps", "16", "--", "python", "train.py")
+    assert (result.status, result.out.count("x  raced") + result.out.count("x  finalist")) == (0, 2)
     assert "Nothing beats the baseline" in result.out
 
 

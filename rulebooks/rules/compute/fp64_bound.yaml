@@ -10,7 +10,10 @@ detect:
     message: >-
       The FP64 pipe is {{ pipe.fp64 | percent }} busy{% if gpu.fp64_ratio %}, and this GPU runs FP64 at
       1/{{ gpu.fp64_ratio | int }} of its FP32 rate{% endif %}.
-    lines: {when: 'line.executed > 0 and matches(line.opcode, "^D(ADD|MUL|FMA|SETP)$")', weight: line.executed}
+    lines:
+      # Conversions from and to double go through the same pipe.
+      when: line.executed > 0 and matches(line.sass, "(^| )(D(ADD|MUL|FMA|SETP)|(I2F|F2I|F2F)[.A-Z0-9]*[.]F64)[. ]")
+      weight: first(line.samples, line.executed)
   ptx:
     # With full-rate FP64, doubles are a fault only where float data is promoted to them.
     when: ptx.fp64_load >= limit.fp64_busy and (first(gpu.fp64_ratio >= limit.slow_fp64, true) or ptx.promotes)
