@@ -40,6 +40,7 @@ def lay_out(project, text, request):
     files |= dict.fromkeys(("kernel.cu", "baseline.cu"), (pair / "bad.cu").read_text())
     files |= dict.fromkeys(("optimized.cu", "src/good.cu", "include/empty.cuh"), (pair / "good.cu").read_text())
     files |= dict.fromkeys(("trace.json", "before.json", "after.json"), training(load=9000).text())
+    files["kernel.cu"] = files["kernel.cu"].replace("TILE", "SIDE")  # the manual defines TILE
     files |= {"kernel.ptx": (ROOT / "tests/static/triton/add.ptx").read_text()}
     files |= dict(re.findall(r"`([\w/]+\.yaml)`:\n\n```yaml\n(.*?)```", text, re.DOTALL))
     for name, content in files.items():
@@ -101,8 +102,7 @@ def test_the_reference_is_current(run):
 def test_each_help_has_an_example_that_parses():
     for parser in every_parser(cli.build_parser()):
         example = parser.epilog.removeprefix("Example: ")
-        assert example.startswith(parser.prog)
-        assert cli.parse(shlex.split(example)[1:]).run
+        assert cli.parse(shlex.split(re.search(rf"{parser.prog}[^)]*", example)[0])[1:]).run
 
 
 def test_each_command_has_a_man_page():

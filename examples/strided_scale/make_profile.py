@@ -21,6 +21,7 @@ metrics = [
     ("gpc__cycles_elapsed.max", "cycle", round(cycles)),
     ("sm__cycles_active.avg", "cycle", round(cycles)),
     ("launch__waves_per_multiprocessor", "", N * N / BLOCK / (8 * SMS)),
+    ("launch__registers_per_thread", "register/thread", 16),
     ("sm__throughput" + ELAPSED, "%", 100 * issue),
     ("sm__issue_active" + ELAPSED, "%", 100 * issue),
     ("gpu__compute_memory_throughput" + ELAPSED, "%", 100 * L2_BUSY),

@@ -69,10 +69,15 @@ def record(request: Request, folder: Path) -> Collected:
     markers = [{"id": marker["id"], "name": marker["name"]} for marker in request.markers]
     old_artifacts = {name: was for one in request.artifacts or () for name, was in scratch.snapshot(one).items()}
     untouched = scratch.snapshot(Path.cwd(), [trial.home or folder.parent]) if trial else {}
-    with tempfile.TemporaryDirectory(prefix="frx-", ignore_cleanup_errors=True) as temporary:
+    with (
+        tempfile.TemporaryDirectory(prefix="frx-", ignore_cleanup_errors=True) as temporary,
+        contextlib.ExitStack() as stack,
+    ):
         try:
             bundle = Bundle(folder, request.detail, name=folder.name, command=hide_in_command(command), markers=markers)
             environment = _environment(request, bundle, Path(temporary))
+            if trial:
+                environment["TMPDIR"] = stack.enter_context(scratch.short_name(environment["TMPDIR"]))
             log = Log(bundle.log, int(request.detail.max_log_mb * (1 << 20)), secret_pattern(command, os.environ))
         except OSError:
             shutil.rmtree(folder, ignore_errors=True)

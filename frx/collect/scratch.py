@@ -7,7 +7,7 @@ import getpass
 import json
 import os
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 UNCOVERED = (
@@ -23,7 +23,7 @@ _NO_TRACKERS = {
     "SWANLAB_MODE": "disabled",
     "DISABLE_MLFLOW_INTEGRATION": "TRUE",
 }
-_MOST_FILES = 50_000
+_MOST_FILES, _LONGEST_TMPDIR = 50_000, 64
 Snapshot = dict[str, tuple[int, int]]
 
 
@@ -45,6 +45,17 @@ def scratch_environment(scratch: Path, run: Path) -> dict[str, str]:
         "TORCHINDUCTOR_CACHE_DIR": inductor,
         "PYTHONDONTWRITEBYTECODE": "1",
     }
+
+
+@contextlib.contextmanager
+def short_name(folder: str) -> Iterator[str]:
+    """Loader workers put sockets into TMPDIR, and hang if such a path is over 107 bytes."""
+    if len(os.fsencode(folder)) <= _LONGEST_TMPDIR or not os.access("/tmp", os.W_OK):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory(prefix="frx-", dir="/tmp") as near:
+        Path(near, "tmp").symlink_to(folder)
+        yield f"{near}/tmp"
 
 
 def _user() -> str:

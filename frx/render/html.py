@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import os
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -31,8 +30,11 @@ def _finalize(value: Any) -> Any:
 
 def _apart(paths: Sequence[str]) -> list[str]:
     """Without the folders that they share."""
-    shared = os.path.commonprefix([path.rstrip("/") for path in paths]).rfind("/") + 1
-    return [path[shared:] for path in paths]
+    parts = [path.rstrip("/").split("/") for path in paths]
+    shared = next(
+        at for at, names in enumerate(zip(*([*own[:-1], object()] for own in parts), strict=False)) if len({*names}) > 1
+    )
+    return ["/".join(own[shared:]) for own in parts]
 
 
 @cache

@@ -89,7 +89,7 @@ def _environment(colour: bool) -> jinja2.Environment:
         "paint": _painter(colour),
         "wrap": lambda text, indent, first=None: Safe(formats.wrapped(text, indent, first)),
         "fenced": _fenced,
-        "markdown": lambda text: re.sub(r"([\\`*\[\]<>&#|]|\b_|_\b)", r"\\\1", " ".join(text.split())),
+        "markdown": lambda text: re.sub(r"([\\`*\[\]<>&#|]|\b_+(?=\w*_\b))", r"\\\1", " ".join(text.split())),
         "ours": Safe,
         "json": lambda value: Safe(json.dumps(plain(value), indent=2, allow_nan=False)),
     }

@@ -27,7 +27,7 @@ Settings = Mapping[str, Setting]
 FEWEST_STEPS = 3
 _MAIN_LOADER_SHARE = 0.2
 _OUT_OF_MEMORY = re.compile(r"(?i)out of memory|MemoryError|can't allocate memory|insufficient shared memory")
-_PATIENCE, _COMPILE_S = 10, 600
+_PATIENCE, _GRACE_S, _COMPILE_S = 5, 60, 1200
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,6 @@ class Runner:
         self._ledger.require_unchanged(self._survey.files)
         if self._survey.measured.rejection:
             raise FrxError(f"the script cannot be tuned: {self._survey.measured.rejection}")
-        self._timeout_s = self._timeout_s or _PATIENCE * self._survey.measured.wall_s + _COMPILE_S
         return self._survey
 
     def run(self, settings: Settings, window: Window, repeat: str) -> Measured:
@@ -102,6 +101,10 @@ class Runner:
 
         return self._ledger.trial([dict(settings), window.warm_up, window.steps, repeat], Measured, run)
 
+    def _patience(self, settings: Settings) -> float | None:
+        usual = self._survey.measured.wall_s
+        return _PATIENCE * usual + (_COMPILE_S if "compile" in settings else _GRACE_S) if usual else None
+
     def _record(self, name: str, settings: Settings, window: Window, detail: Detail) -> tuple[Collected, float]:
         folder: Path = self._ledger.folder / name
         shutil.rmtree(folder, ignore_errors=True)  # of a trial that was interrupted
@@ -110,7 +113,9 @@ class Runner:
         recorder = {"tune": tune | {"edges": [window.warm_up, window.total]}, "single_steps": window.total}
         environment = {ALLOCATOR: allocator_value(str(settings["allocator"]))} if "allocator" in settings else {}
         trial, start = (
-            Trial(window.total, self._timeout_s, recorder, environment, self._ledger.folder),
+            Trial(
+                window.total, self._timeout_s or self._patience(settings), recorder, environment, self._ledger.folder
+            ),
             time.monotonic(),
         )
         collected = record(Request(self._command, replace(detail, stack_samples=0), trial=trial), folder)

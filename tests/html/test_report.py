@@ -19,11 +19,12 @@ CONTRAST = """() => {
   const behind = (node) => {
     if (!node) return [255, 255, 255];
     const [r, g, b, alpha = 1] = channels(getComputedStyle(node).backgroundColor);
-    return alpha === 1 ? [r, g, b] : behind(node.parentElement).map((under, at) => [r, g, b][at] * alpha + under * (1 - alpha));
+    if (alpha === 1) return [r, g, b];
+    return behind(node.parentElement).map((under, at) => [r, g, b][at] * alpha + under * (1 - alpha));
   };
   const linear = (value) => (value <= 10 ? value / 3294 : ((value / 255 + 0.055) / 1.055) ** 2.4);
   const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
-  const texts = [...document.querySelectorAll("body *:not(script, svg *)")].filter((node) => node.firstChild?.data?.trim());
+  const texts = [...document.querySelectorAll("body *:not(script, svg *)")].filter((n) => n.firstChild?.data?.trim());
   const ratios = texts.map((node) => light(channels(getComputedStyle(node).color)) / light(behind(node)));
   return Math.min(...ratios.map((ratio) => Math.max(ratio, 1 / ratio)));
 }"""
