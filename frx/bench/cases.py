@@ -8,7 +8,7 @@ from pathlib import Path
 
 from frx.bench.result import Bench
 from frx.errors import FrxError, did_you_mean
-from frx.report.compare import Comparison
+from frx.report.comparison import Comparison
 from frx.report.model import SCHEMA_VERSION, Record, Report
 from frx.rulebook.document import RulebookError, Spot, read_document
 from frx.rulebook.model import Rulebook

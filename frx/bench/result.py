@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from frx.bench.ratio import paired_ratio
 from frx.engine.gpu import Peak
-from frx.report.compare import Comparison
+from frx.report.comparison import Comparison
 from frx.report.model import SCHEMA_VERSION, Record
 from frx.table.table import Note
 

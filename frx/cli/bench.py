@@ -16,7 +16,7 @@ from frx.errors import FrxError
 if TYPE_CHECKING:
     from frx.bench.pair import Target
     from frx.bench.sampling import Plan
-    from frx.report.compare import Comparison
+    from frx.report.comparison import Comparison
     from frx.report.model import Report
     from frx.rulebook.setup import Setup
     from frx.static.options import StaticOptions

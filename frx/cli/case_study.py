@@ -16,7 +16,7 @@ from frx.paths import data_folder
 
 if TYPE_CHECKING:
     from frx.bench.cases import Case, Validation
-    from frx.report.compare import Comparison
+    from frx.report.comparison import Comparison
     from frx.report.model import Report
 
 
@@ -109,7 +109,7 @@ def _write_proof(
     args: argparse.Namespace, case: Case, reports: tuple[Report, Report], comparison: Comparison, validation: Validation
 ) -> None:
     from frx.render.templates import render
-    from frx.report.compare import comparison_document
+    from frx.report.comparison import comparison_document
 
     folder = Path(args.out or Path("artifacts", "case_studies", case.name))
     sources = [source.read_text("utf-8", errors="replace") for source in case.sources]

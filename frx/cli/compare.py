@@ -53,7 +53,8 @@ def run(args: argparse.Namespace) -> None:
     setup = options.setup_from(args)
 
     from frx.render.templates import render
-    from frx.report.compare import compare, comparison_document
+    from frx.report.compare import compare
+    from frx.report.comparison import comparison_document
 
     labels = [group[0] for group in groups]
     labels[0], labels[-1] = args.before_label or labels[0], args.after_label or labels[-1]

@@ -157,6 +157,7 @@ def _policy(args: argparse.Namespace, limits: Mapping[str, float]) -> Policy:
         limits["tight_loss"],
         _given(args.max_final_loss_regression, limits["loss_regression"]),
         _given(args.max_loss_divergence, limits["loss_divergence"]),
+        limits["loss_spreads"],
         args.output_abs_tolerance,
         args.allow_nonfinite_loss,
         not args.no_quality_checks,

@@ -9,7 +9,7 @@ from pathlib import Path
 from frx.collect.bundle import new_folder
 from frx.collect.marker_files import checked, read_markers
 from frx.collect.record import Collected, Request, record
-from frx.collect.suggest import WORTHWHILE, Sources, Suggestion, markers_text, sampled_lines, suggest
+from frx.collect.suggest import Sources, Suggestion, markers_text, sampled_lines, suggest
 from frx.collect.trials import require_steps
 from frx.errors import FrxError
 from frx.readers.parts import is_container, parts_of
@@ -52,10 +52,10 @@ class Round:
             raise FrxError(f"{path} is no run of `frx collect`")
         self.manifest: Manifest = manifest
         self.ranges: list[RangeTime] = range_times(self.recorded, settings)
-        self.sources = Sources(manifest)
+        self.sources, self._least = Sources(manifest), settings.limits["line_share"]
 
     def suggestions(self) -> list[Suggestion]:
-        return suggest(self.recorded, self.ranges, self.sources)
+        return suggest(self.recorded, self.ranges, self.sources, self._least)
 
     def hot_lines(self) -> list[HotLine]:
         """By the markers' own time, or else by the samples."""
@@ -67,7 +67,7 @@ class Round:
         ]
         lines = []
         for file, line, end, share, seconds in timed or [(p[0][0], p[0][1], p[0][1], s, None) for s, _, p in sampled]:
-            if share and share >= WORTHWHILE:
+            if share and share >= self._least:
                 stack = next(
                     (places for _, _, places in sampled if places[0][0] == file and line <= places[0][1] <= end), ()
                 )

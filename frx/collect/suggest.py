@@ -18,8 +18,6 @@ from frx.readers.traces.recorded import Place, Recorded
 from frx.recorder import markers as tree_of
 from frx.timeline.ranges import RangeTime
 
-WORTHWHILE = 0.05  # of a step; less is not worth a round
-_KEPT = 0.02
 MOST = 40
 _DOING = {"input": ", waiting for the loader", "checkpoint": ", saving", "sync": ", waiting for the GPU", "other": ""}
 
@@ -84,12 +82,17 @@ def sampled_lines(recorded: Recorded) -> list[tuple[float, str, tuple[Place, ...
     return sorted(lines, key=lambda line: -line[0])
 
 
-def suggest(recorded: Recorded, ranges: Sequence[RangeTime], sources: Sources) -> list[Suggestion]:
+def suggest(recorded: Recorded, ranges: Sequence[RangeTime], sources: Sources, least: float) -> list[Suggestion]:
+    """`least` is the share of a step that is worth a marker. One is kept from half of it, and split from twice."""
     if not recorded.stacks and not ranges:
         raise FrxError("the run has no stack samples and no markers; collect at least 10 steps of it with --mode dev")
     tried = {(one.file, one.line, one.end_line) for one in ranges}
     chosen: dict[tuple[str, int, int], Suggestion] = {}
-    for file, start, end, share, reason in (*_kept(ranges), *_suspects(recorded, sources), *_parts(ranges, sources)):
+    for file, start, end, share, reason in (
+        *_kept(ranges, least / 2),
+        *_suspects(recorded, sources, least),
+        *_parts(ranges, sources, 2 * least),
+    ):
         if (file, start, end) not in chosen and (one := sources.suggestion(file, start, end, share, reason)):
             chosen[file, start, end] = replace(one, is_new=(file, start, end) not in tried)
     if not chosen and sources.unusable:
@@ -100,14 +103,14 @@ def suggest(recorded: Recorded, ranges: Sequence[RangeTime], sources: Sources) -
 Proposal = tuple[str, int, int, float, str]
 
 
-def _kept(ranges: Sequence[RangeTime]) -> Iterator[Proposal]:
+def _kept(ranges: Sequence[RangeTime], least: float) -> Iterator[Proposal]:
     for one in ranges:
-        if one.file and one.line and one.end_line and (one.share or 0) >= _KEPT:
+        if one.file and one.line and one.end_line and (one.share or 0) >= least:
             yield one.file, one.line, one.end_line, one.share or 0, f"it took {one.share:.0%} of a step"
 
 
-def _suspects(recorded: Recorded, sources: Sources) -> Iterator[Proposal]:
-    hot = [line for line in sampled_lines(recorded) if line[0] >= WORTHWHILE]
+def _suspects(recorded: Recorded, sources: Sources, least: float) -> Iterator[Proposal]:
+    hot = [line for line in sampled_lines(recorded) if line[0] >= least]
     for depth in range(max((len(places) for _, _, places in hot), default=0)):
         for share, phase, places in (line for line in hot if len(line[2]) > depth):
             (file, line, _), (_, _, function) = places[depth], places[max(depth - 1, 0)]
@@ -119,12 +122,10 @@ def _suspects(recorded: Recorded, sources: Sources) -> Iterator[Proposal]:
                 yield file, tree_of.first_line(statement), tree_of.last_line(statement), share, reason
 
 
-def _parts(ranges: Sequence[RangeTime], sources: Sources) -> Iterator[Proposal]:
+def _parts(ranges: Sequence[RangeTime], sources: Sources, least: float) -> Iterator[Proposal]:
     for one in ranges:
         share = one.self_share or 0
-        if not (
-            share >= 2 * WORTHWHILE and one.file and one.line and one.end_line and (parsed := sources.parsed(one.file))
-        ):
+        if not (share >= least and one.file and one.line and one.end_line and (parsed := sources.parsed(one.file))):
             continue
         try:
             run = tree_of.locate(*parsed, {"start": one.line, "end": one.end_line})[0][1]

@@ -12,10 +12,9 @@ from frx.readers.kernel_names import function_name, same_kernel
 from frx.readers.traces.step_log import HostStep
 from frx.rulebook.model import Rulebook
 from frx.table.table import FactTable, Note, Value
+from frx.timeline.model import KernelTotal, Timeline
 from frx.timeline.run import Run
-from frx.timeline.summary import KernelTotal, Timeline
 
-_UNLIKE = 3  # ncu's cold caches and base clocks explain less
 _STEP_PHASES = ("input", "checkpoint", "compile", "sync", "copy", "communication", "forward", "backward", "optimizer")
 
 
@@ -42,7 +41,12 @@ def add_run(table: FactTable, book: Rulebook, run: Run) -> list[Note]:
     joined, notes = _joined(profiled, traced)
     others = [kernel for at, kernel in enumerate(traced) if at not in joined.values()]
     launches = table.size("launch")
-    notes += _mismatches(table, run, {row: traced[at] for row, at in joined.items()})
+    notes += _mismatches(
+        table,
+        run,
+        unlike=book.limits()["unlike_launches"].value,
+        joined={row: traced[at] for row, at in joined.items()},
+    )
     table.grow("kernel", [kernel.name for kernel in others], [0] * len(others))
     table.grow("launch", [f"{kernel.name} (traced)" for kernel in others], range(len(profiled), table.size("kernel")))
     put(
@@ -62,7 +66,7 @@ def add_run(table: FactTable, book: Rulebook, run: Run) -> list[Note]:
     return notes
 
 
-def _mismatches(table: FactTable, run: Run, joined: Mapping[int, KernelTotal]) -> list[Note]:
+def _mismatches(table: FactTable, run: Run, joined: Mapping[int, KernelTotal], unlike: float) -> list[Note]:
     notes, names, durations = [], table.columns.get("device.name"), table.columns.get("launch.duration")
     profiled = {name for name in names.values.tolist() if isinstance(name, str)} if names else set()
     if profiled and run.model.name and run.model.name not in profiled:
@@ -71,7 +75,7 @@ def _mismatches(table: FactTable, run: Run, joined: Mapping[int, KernelTotal]) -
     for row, kernel in joined.items() if durations else ():
         times = durations.values[table.owners("launch", "kernel") == row] if durations else np.empty(0)
         ratio = float(times.mean()) * kernel.count / kernel.time_s if kernel.time_s else 1
-        if ratio > _UNLIKE or 0 < ratio < 1 / _UNLIKE:
+        if ratio > unlike or 0 < ratio < 1 / unlike:
             message = f"A launch of {function_name(kernel.name)[:60]} takes {ratio:.2g} times as long in the profile "
             notes.append(Note("unlike_launches", message + "as in the trace, so they may not do the same work."))
     return notes

@@ -12,7 +12,7 @@ from typing import Any
 
 from .events import EventLog
 from .frames import user_places
-from .torch_hooks import Function, replace
+from .patching import Function, replace
 
 LOADER_SETTINGS = ("num_workers", "prefetch_factor", "persistent_workers", "pin_memory", "batch_size")
 _WATCHED_FETCHES = 8

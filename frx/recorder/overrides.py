@@ -14,9 +14,9 @@ from .frames import own_path, user_places
 from .imports import when_imported
 from .journal import rank
 from .loader_overrides import LoaderOverrides
+from .patching import Function, replace
 from .recorder import Recorder
 from .tally import Tally
-from .torch_hooks import Function, replace
 
 ALLOCATOR = "PYTORCH_CUDA_ALLOC_CONF"
 _MOST_MODELS, _MOST_FILES = 8, 300

@@ -8,14 +8,13 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import sys
 from collections.abc import Callable, Iterator
 from threading import get_ident
-from types import CodeType, FunctionType
 from typing import Any
 
 from .clock import OTHER
 from .imports import when_imported
+from .patching import Function, hide_from_dynamo, replace
 from .recorder import Recorder
 
 _COLLECTIVES = "all_reduce all_gather all_gather_into_tensor all_gather_object reduce_scatter_tensor barrier broadcast"
@@ -34,16 +33,6 @@ _WAITS = [
     ("lightning.pytorch.trainer.trainer", "Trainer.save_checkpoint", "checkpoint", "Trainer.save_checkpoint"),
     ("pytorch_lightning.trainer.trainer", "Trainer.save_checkpoint", "checkpoint", "Trainer.save_checkpoint"),
 ]
-Function = Callable[..., Any]
-
-
-def replace(root: Any, path: str, make: Callable[[Function], Function]) -> None:
-    """What this version of the library lacks is passed over."""
-    *owners, name = path.split(".")
-    with contextlib.suppress(AttributeError):
-        owner = functools.reduce(getattr, owners, root)
-        original = getattr(owner, name)
-        setattr(owner, name, functools.wraps(original)(make(original)))
 
 
 def hook_torch(recorder: Recorder) -> None:
@@ -62,7 +51,7 @@ def hook_torch(recorder: Recorder) -> None:
     for module, path, phase, call in _WAITS:
         on(module, functools.partial(replace, path=path, make=functools.partial(hooks.wait, phase, call)))
     on("torch", _unify_save)
-    on("torch._dynamo.eval_frame", _hide_from_dynamo)
+    on("torch._dynamo.eval_frame", hide_from_dynamo)
 
 
 def _unify_save(torch: Any) -> None:
@@ -308,21 +297,3 @@ def _on_gpu(tensor: Any) -> bool:
 
 def _is_distributed(torch: Any) -> bool:
     return bool(torch.distributed.is_available() and torch.distributed.is_initialized())
-
-
-def _hide_from_dynamo(eval_frame: Any) -> None:
-    """After a graph break, dynamo would compile the recorder's own frames, and count them against its limits."""
-
-    def hide(code: CodeType) -> None:
-        eval_frame.skip_code(code)
-        for constant in code.co_consts:
-            if isinstance(constant, CodeType):
-                hide(constant)
-
-    modules = [module for name, module in list(sys.modules.items()) if name.startswith(f"{__package__}.")]
-    for value in (value for module in modules for value in list(vars(module).values())):
-        if isinstance(value, (type, FunctionType)) and value.__module__.startswith(f"{__package__}."):
-            for member in vars(value).values() if isinstance(value, type) else [value]:
-                while isinstance(member, FunctionType):
-                    hide(member.__code__)
-                    member = getattr(member, "__wrapped__", None)

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from frx.paths import data_folder
 from frx.render import formats, plots
 from frx.render.templates import FILTERS, render
-from frx.report.compare import Comparison
+from frx.report.comparison import Comparison
 from frx.report.evidence import Evidence
 from frx.report.kernel_figures import kernel_figures
 from frx.report.model import Report

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from frx.engine.facts import Facts
 from frx.errors import FrxError
 from frx.readers.kernel_names import same_kernel
+from frx.report.comparison import NOT_TIMED, Change, Comparison, Pair, TargetCheck, Timing
 from frx.report.findings import over_gpus
-from frx.report.model import SCHEMA_VERSION, Record, Report
+from frx.report.model import Report
 from frx.table.table import Note, Value
 
 Json = Mapping[str, Any]
-_LEAST_POINTS = 0.05
-_NOT_TIMED = "Measured times on both sides, so no speedup is claimed."
 
 
 @dataclass(frozen=True)
@@ -24,81 +23,6 @@ class Side:
     report: Json
     facts: Facts | None = None  # a saved report has none
     whole: Report | None = None
-
-
-@dataclass(frozen=True)
-class Timing(Record):
-    before_s: float
-    after_s: float
-    speedup: float
-    noise: float
-    verdict: str  # faster, slower or same
-
-
-@dataclass(frozen=True)
-class Change(Record):
-    fact: str
-    title: str
-    unit: str
-    before: Value
-    after: Value
-
-
-@dataclass(frozen=True)
-class TargetCheck(Record):
-    rule: str
-    title: str
-    unit: str
-    before: Value
-    after: Value
-    direction: str
-    target: Value
-    met: bool | None
-
-
-@dataclass(frozen=True)
-class Pair(Record):
-    """One kernel on both sides, or the run as a whole."""
-
-    before: str | None
-    after: str | None
-    label: str
-    timing: Timing | None
-    primary_before: str | None
-    primary_after: str | None
-    resolved: tuple[str, ...]
-    remaining: tuple[str, ...]
-    new: tuple[str, ...]
-    uncovered: tuple[str, ...]  # found now, and hidden or undecided before
-    unverified: tuple[str, ...]  # found before, and undecided now
-    improved: tuple[Change, ...]
-    regressed: tuple[Change, ...]
-    targets: tuple[TargetCheck, ...]
-
-
-@dataclass(frozen=True)
-class Comparison(Record):
-    before: str
-    after: str
-    speedup: float | None  # over the matched kernels; null unless both sides were timed
-    verdict: str | None
-    run: Pair | None
-    kernels: tuple[Pair, ...]
-    removed: tuple[str, ...]
-    added: tuple[str, ...]
-    missing: tuple[str, ...]
-    notes: tuple[Note, ...]
-
-    def without_times(self) -> Comparison:
-        """For a bench, which has times of its own. Those under ncu are of another clock and cache."""
-        kernels = tuple(replace(pair, timing=None) for pair in self.kernels)
-        missing = tuple(line for line in self.missing if not line.startswith(_NOT_TIMED))
-        return replace(self, speedup=None, verdict=None, kernels=kernels, missing=missing)
-
-
-def comparison_document(comparisons: Sequence[Comparison]) -> dict[str, Any]:
-    """The last side against the baseline, with every side's comparison under `comparisons`."""
-    return {"schema_version": SCHEMA_VERSION, **comparisons[-1].to_dict(), "comparisons": comparisons}
 
 
 def match_kernels(before: Sequence[Json], after: Sequence[Json]) -> list[tuple[Json, Json]]:
@@ -218,7 +142,7 @@ def _pair(old_report: Json, new_report: Json, old: Json, new: Json, facts: Facts
     earlier, later = causes_of(old_report, old), causes_of(new_report, new)
     still = {*later, *(rule for finding in later.values() for rule in finding["explains"])}
     cleared_before, cleared_now = ({*kernel["ruled_out"], *kernel["refuted"]} for kernel in (old, new))
-    changes = list(_changes(old, new, facts, limits["metric_change"]))
+    changes = list(_changes(old, new, facts, limits))
     open_rules = {entry["rule"] for entry in new["undecided"]}
     unsure = {m["fact"] for rule, finding in earlier.items() if rule in open_rules for m in finding["evidence"]}
     return Pair(
@@ -252,14 +176,14 @@ def causes_of(report: Json, kernel: Json) -> dict[str, Json]:
     }
 
 
-def _changes(old: Json, new: Json, facts: Facts, least: float) -> Iterator[tuple[Change, bool]]:
+def _changes(old: Json, new: Json, facts: Facts, limits: Mapping[str, float]) -> Iterator[tuple[Change, bool]]:
     # A metric is hidden once it has nothing to show, so the later value may have to come from the facts.
     for metric in old["metrics"]:
         entry = facts.book.panel.get(metric["fact"])
         was, now = metric["value"], _value_now(metric["fact"], new, facts)
         if entry and entry.better and isinstance(was, float | int) and isinstance(now, float):
-            floor = _LEAST_POINTS if metric["unit"] == "ratio" else 0
-            if abs(now - was) > max(least * max(was, now), floor):
+            floor = limits["share_change"] if metric["unit"] == "ratio" else 0
+            if abs(now - was) > max(limits["metric_change"] * max(was, now), floor):
                 title = metric["title"] + " (predicted)" * metric["predicted"]
                 yield Change(metric["fact"], title, metric["unit"], was, now), (now < was) == (entry.better == "lower")
 
@@ -292,7 +216,7 @@ def _missing(pairs: Sequence[Pair], timed: bool, kinds: Sequence[set[str]]) -> I
         yield "No kernel could be matched. Pick one on each side with --kernel REGEX."
     elif not timed:
         hint = " Run `frx bench`, or give profiles with --ncu-a and --ncu-b." if "code" in kinds[0] else ""
-        yield _NOT_TIMED + hint
+        yield NOT_TIMED + hint
     if open_targets := dict.fromkeys(check.title for pair in pairs for check in pair.targets if check.met is None):
         yield f"Values for these targets: {'; '.join(list(open_targets)[:6])}."
     if unverified := dict.fromkeys(rule for pair in pairs for rule in pair.unverified):

@@ -10,7 +10,7 @@ from frx.engine.facts import Facts
 from frx.report.model import Report
 
 if TYPE_CHECKING:
-    from frx.timeline.summary import Timeline
+    from frx.timeline.model import Timeline
 
 _MOST_LANES, _MOST_BARS, _MOST_CELLS, _MOST_EDGES = 8, 120, 1024, 2000
 _LEAST_HEAT = 0.01

@@ -19,7 +19,8 @@ ENGINE_LIMITS: tuple[str, ...] = ("worthwhile_saving", "explains_symptom", "same
 ENGINE_LIMITS += ("launch_gap", "sync_recovery", "slow_call", "slow_allocation", "warm_up_ratio")
 ENGINE_LIMITS += ("confidence", "noise_target", "warm_up_time", "sampling_time", "timer_resolution", "overhead_share")
 ENGINE_LIMITS += ("tolerance_half", "tolerance_float", "tolerance_double")
-ENGINE_LIMITS += ("min_speedup", "tight_loss", "loss_regression", "loss_divergence")
+ENGINE_LIMITS += ("min_speedup", "tight_loss", "loss_regression", "loss_divergence", "loss_spreads")
+ENGINE_LIMITS += ("share_change", "unlike_launches", "line_share")
 _NEEDED_TESTS = {
     "firing": {"confirmed", "measured", "likely", "possible"},
     "quiet": {"quiet"},

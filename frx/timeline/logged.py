@@ -8,9 +8,9 @@ import numpy as np
 
 from frx.readers.traces.manifest import Manifest
 from frx.readers.traces.step_log import StepLog
+from frx.timeline.model import Timeline
 from frx.timeline.ranges import wait_shares
 from frx.timeline.steps import Steps
-from frx.timeline.summary import Timeline
 
 _STALLS = ("input", "checkpoint", "compile", "communication")
 _WORK = ("forward", "backward", "optimizer")

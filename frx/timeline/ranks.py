@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from frx.timeline.summary import Timeline
+from frx.timeline.model import Timeline
 
 
 def add_skew(timelines: Sequence[Timeline]) -> None:

@@ -15,7 +15,8 @@ from frx.readers.parts import Part
 from frx.readers.stream import Progress, Stream
 from frx.readers.traces.events import Trace
 from frx.timeline.host import Settings
-from frx.timeline.summary import Timeline, summarize
+from frx.timeline.model import Timeline
+from frx.timeline.summary import summarize
 
 _FILES_FOR_A_POOL = 16
 _CONNECT_S = 20

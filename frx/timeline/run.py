@@ -20,11 +20,12 @@ from frx.table.table import Note, Value
 from frx.timeline.health import health_facts
 from frx.timeline.host import Settings
 from frx.timeline.logged import add_logged, add_logged_collectives
+from frx.timeline.model import Timeline
 from frx.timeline.ranges import RangeTime, marker_notes, range_times
 from frx.timeline.ranks import add_skew
 from frx.timeline.reduce import Workers, read_trace, summarize_parts
 from frx.timeline.steps import summarize_steps
-from frx.timeline.summary import Timeline, summarize
+from frx.timeline.summary import summarize
 
 _NOTES_OF_A_KIND = 3
 _FEWEST_PIECES = 4000

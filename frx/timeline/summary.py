@@ -3,65 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from frx.readers.kernel_names import demangled
 from frx.readers.traces import events as ev
-from frx.table.table import Array, Note, Value
+from frx.table.table import Array
 from frx.timeline.host import Host, Names, Settings
 from frx.timeline.idle import Work, assign_idle
+from frx.timeline.model import KernelTotal, Timeline, Totals
 from frx.timeline.spans import Spans
-from frx.timeline.steps import Steps, find_steps, host_steps, paced, summarize_steps, warm_up_count
-from frx.timeline.strip import Strip, strip_of
+from frx.timeline.steps import find_steps, host_steps, paced, summarize_steps, warm_up_count
+from frx.timeline.strip import strip_of
 
 _HOST_KINDS = (ev.API, ev.OPERATOR, ev.ANNOTATION, ev.PYTHON, ev.OVERHEAD)
 _KERNELS_TIED = 60
 _MOSTLY, _FEW = 0.5, 0.02
-
-
-@dataclass(frozen=True)
-class Totals:
-    """Over the whole file."""
-
-    kernel_count: int
-    kernel_time_s: float
-    busy_s: float
-    span_s: float
-
-
-@dataclass(frozen=True)
-class KernelTotal:
-    name: str
-    count: int
-    time_s: float
-    share: float  # of the time that is judged
-    operator: str | None
-    annotation: str | None
-
-
-@dataclass
-class Timeline:
-    """One GPU of one rank, or a host alone."""
-
-    source: str
-    rank: int | None
-    device: int | None = None
-    model: ev.Device = field(default_factory=ev.Device)
-    world_size: int | None = None
-    totals: Totals | None = None
-    steps: Steps | None = None
-    values: dict[str, Value] = field(default_factory=dict)  # by fact
-    kernels: list[KernelTotal] = field(default_factory=list)
-    collectives: dict[tuple[str, str], Array] = field(default_factory=dict)  # by name and group: seconds, in order
-    collectives_window_s: float | None = None  # if they are not from the time judged
-    collectives_grouped: float = 1.0  # how many each entry stands for
-    notes: list[Note] = field(default_factory=list)
-    strip: Strip | None = None
-
-    def note(self, note_id: str, message: str) -> None:
-        self.notes.append(Note(note_id, f"{self.source} {message}"))
 
 
 def summarize(trace: ev.Trace, settings: Settings) -> list[Timeline]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from statistics import fmean
 
 Losses = Sequence[float | None]
-_SPREADS = 3  # how far past the baseline's distance from itself a candidate may be
 
 
 @dataclass(frozen=True)
@@ -16,6 +15,7 @@ class LossCheck:
     tight: float
     regression: float
     divergence: float
+    spreads: float
     absolute: float = 0.0
     allow_nonfinite: bool = False
     enabled: bool = True
@@ -28,14 +28,14 @@ class LossCheck:
         if not self.enabled or not pairs:
             return None
         if is_safe:
-            gap, most = distance(baseline, losses), max(self.tight, _SPREADS * noise)
+            gap, most = distance(baseline, losses), max(self.tight, self.spreads * noise)
             is_off = gap > most and gap * _scale(pairs) > self.absolute
             return f"the loss is {gap:.2%} off the baseline's, and {most:.2%} is allowed" if is_off else None
         size = max(len(pairs) // 4, 1)
         rises = [_rise(pairs[at : at + size], self.absolute) for at in range(len(pairs) - size + 1)]
-        if max(rises) > max(self.divergence, _SPREADS * noise):
+        if max(rises) > max(self.divergence, self.spreads * noise):
             return f"the loss diverges, to {max(rises):.0%} above the baseline's"
-        is_worse = rises[-1] > max(self.regression, _SPREADS * noise)
+        is_worse = rises[-1] > max(self.regression, self.spreads * noise)
         return f"the last losses are {rises[-1]:.0%} above the baseline's" if is_worse else None
 
 

@@ -201,4 +201,8 @@ limits:
   metric_change:
     value: 0.1
     unit: ratio
-    why: compare names a metric that moved by this share of its larger value, and by five points if it is a share.
+    why: compare names a metric that moved by this share of its larger value.
+  share_change:
+    value: 0.05
+    unit: ratio
+    why: A metric that is a share must also move by this much, or 1% against 2% would be news.

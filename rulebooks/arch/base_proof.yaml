@@ -54,3 +54,7 @@ limits:
     value: 0.5
     unit: ratio
     why: A loss this far above the baseline's is no longer the same training.
+  loss_spreads:
+    value: 3
+    unit: number
+    why: Two runs of the baseline give only a rough idea of how far it can be from itself.

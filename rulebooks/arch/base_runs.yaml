@@ -70,3 +70,11 @@ limits:
     value: 0.3
     unit: ratio
     why: At this share, even twice the speed is a worthwhile saving.
+  unlike_launches:
+    value: 3
+    unit: number
+    why: Cold caches and base clocks under ncu explain less of a difference between a profile's time and a trace's.
+  line_share:
+    value: 0.05
+    unit: ratio
+    why: A line with less of a step is not worth a marker, or another round of refine.

@@ -294,3 +294,17 @@ def test_memory_columns_in_an_unknown_order_are_not_read(write):
 def test_a_step_lasts_until_the_gpu_is_done_with_it(write):
     steps = frx.analyze(write(training(kernels=10, kernel_time=1000, sync=False).text())).steps
     assert (steps.mean_s, steps.spread < 0.02) == (pytest.approx(0.01, rel=0.02), True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "NAME,  UTILIZATION.GPU [%]\n" + "A100,  20 %\n" * 20,
+        '"name"," utilization.gpu [%]"\n' + '"A100, left"," 20 %"\n' * 20,
+        "# Exported on Monday\nname, utilization.gpu [%]\n" + "A100, 20 %\n" * 20,
+    ],
+    ids=["spaced", "quoted", "titled"],
+)
+def test_a_resaved_gpu_log(write, text):
+    metrics = frx.analyze(write(text, "gpu.csv")).run.metrics
+    assert {one.fact: one.value for one in metrics}["health.util"] == pytest.approx(0.2)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import csv
 import math
 import re
 from collections import defaultdict
@@ -38,7 +40,7 @@ _VALUE = re.compile(r"([0-9]{1,15}(?:[.,][0-9]+)?) ?(%|[MG]iB|MB|W|MHz)?")
 _TIME = re.compile(r"\d{4}[/-]\d\d[/-]\d\d[ T]\d\d:\d\d:\d\d")
 _BY_UNIT = {"%": ["utilization.gpu"], "MiB": ["memory.used", "memory.total"], "W": ["power.draw"], "MHz": ["clocks.sm"]}
 SIGNS = re.compile(
-    r'^[^\n]{0,400}?(?:^|[,;\t] ?)"?(?:utilization\.gpu|memory\.used|power\.draw|temperature\.gpu)\b'
+    r'^[^\n]{0,400}?(?:^|[,;\t])[ "]{0,8}(?i:utilization\.gpu|memory\.used|power\.draw|temperature\.gpu)\b'
     r"|^# ?(?:Date +Time +)?gpu +\w"
     r"|\A(?:[^\n]{0,200}[,\s])?\d+ %, [^\n]{0,200}\d MiB",
     re.MULTILINE,
@@ -56,20 +58,10 @@ def read_telemetry(lines: Iterable[str], name: str) -> Telemetry:
     telemetry, header = Telemetry(), list[str]()
     last_time, position, skipped, is_dmon = None, 0, 0, False
     for line in filter(str.strip, lines):
-        delimiter = (
-            ";"
-            if ";" in line
-            else "\t"
-            if "\t" in line
-            else ", "
-            if ", " in line and re.search(r"\d,\d+ W", line)
-            else ","
-        )
-        is_dmon |= line.startswith("#")
-        cells = line.lstrip("#").split() if is_dmon else [cell.strip().strip('"') for cell in line.split(delimiter)]
+        cells = line.lstrip("#").split() if is_dmon or line.startswith("#") else _cells(line)
         titles = [cell.partition(" [")[0].strip().lower() for cell in cells]
         if any(title in _COLUMNS for title in titles):
-            header = titles
+            header, is_dmon = titles, line.startswith("#")
             continue
         if not header and not is_dmon and any(cell.endswith(" %") for cell in cells):
             header = _guessed(cells)
@@ -98,6 +90,15 @@ def read_telemetry(lines: Iterable[str], name: str) -> Telemetry:
             Note("damaged_rows", f"{name} has {skipped} row(s) that do not fit its header, which were skipped.")
         )
     return telemetry
+
+
+def _cells(line: str) -> list[str]:
+    delimiter = next((one for one in ";\t" if one in line), ",")
+    if '"' in line:
+        with contextlib.suppress(csv.Error):
+            return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    has_decimal_commas = delimiter == "," and ", " in line and re.search(r"\d,\d+ W", line)
+    return [cell.strip() for cell in line.split(", " if has_decimal_commas else delimiter)]
 
 
 def _guessed(cells: list[str]) -> list[str]:

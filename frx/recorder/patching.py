@@ -1,0 +1,39 @@
+"""Put wrappers around a library's functions, where dynamo does not see them."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import sys
+from collections.abc import Callable
+from types import CodeType, FunctionType
+from typing import Any
+
+Function = Callable[..., Any]
+
+
+def replace(root: Any, path: str, make: Callable[[Function], Function]) -> None:
+    """What this version of the library lacks is passed over."""
+    *owners, name = path.split(".")
+    with contextlib.suppress(AttributeError):
+        owner = functools.reduce(getattr, owners, root)
+        original = getattr(owner, name)
+        setattr(owner, name, functools.wraps(original)(make(original)))
+
+
+def hide_from_dynamo(eval_frame: Any) -> None:
+    """After a graph break, dynamo would compile the recorder's own frames, and count them against its limits."""
+
+    def hide(code: CodeType) -> None:
+        eval_frame.skip_code(code)
+        for constant in code.co_consts:
+            if isinstance(constant, CodeType):
+                hide(constant)
+
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith(f"{__package__}.")]
+    for value in (value for module in modules for value in list(vars(module).values())):
+        if isinstance(value, (type, FunctionType)) and value.__module__.startswith(f"{__package__}."):
+            for member in vars(value).values() if isinstance(value, type) else [value]:
+                while isinstance(member, FunctionType):
+                    hide(member.__code__)
+                    member = getattr(member, "__wrapped__", None)
