@@ -17,13 +17,26 @@ class ManPages(BuildHookInterface):
         root = build_parser()
         commands = next(action.choices for action in root._actions if isinstance(action.choices, dict))
         self._folder = tempfile.TemporaryDirectory()
-        for parser in (root, *commands.values()):
+        for parser in (*commands.values(), root):
             page = Path(self._folder.name, f"{parser.prog.replace(' ', '-')}.1")
-            summary = parser.description.rstrip(".")
-            parser.man_short_description = summary[0].lower() + summary[1:]
-            facts = {"project_name": "frx", "version": __version__, "manual_title": "frx manual"}
-            page.write_text(str(Manpage(parser, format="single-commands-section", _data=facts)), "utf-8")
+            page.write_text(_page(parser, __version__, commands if parser is root else {}), "utf-8")
             build_data["shared_data"][str(page)] = f"share/man/man1/{page.name}"
 
     def finalize(self, version, build_data, artifact_path):
         self._folder.cleanup()
+
+
+def _page(parser, version, commands):
+    """frx's own page only lists the commands, which have theirs."""
+    summary, example = parser.description.rstrip("."), parser.epilog.removeprefix("Example: ")
+    parser.man_short_description, parser.epilog = summary[0].lower() + summary[1:], None
+    if commands:
+        parser.usage = parser.format_usage().removeprefix("usage: ").strip()
+        parser._action_groups = [group for group in parser._action_groups if group.title != "commands"]
+    facts = {"project_name": "frx", "version": version, "manual_title": "frx manual"}
+    manual = Manpage(parser, format="single-commands-section", _data=facts)
+    head, _, body = str(manual).partition("\n")
+    lines = [head.replace(parser.prog.upper(), parser.prog.upper().replace(" ", "-")), ".nh", ".ad l", body.rstrip()]
+    lines += [".SH COMMANDS"] * bool(commands)
+    lines += [f".TP\n.BR frx-{name} (1)\n{one.description}" for name, one in commands.items()]
+    return "\n".join([*lines, ".SH EXAMPLE", example.replace("-", "\\-"), ""])

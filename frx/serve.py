@@ -7,6 +7,7 @@ import re
 import secrets
 import tempfile
 import threading
+from dataclasses import replace
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -47,6 +48,8 @@ class DropServer(ThreadingHTTPServer):
                     raise FrxError(f"{path} is code, which this page does not compile; run `frx view {path.name}`")
         with self._one_at_a_time:
             evidence = gather([path], self._setup, runs=RunOptions(self._scope, jobs=1, draws=True))
+            named: Any = {key: (path.name,) * len(getattr(evidence, key)) for key in ("profiles", "runs")}
+            evidence = replace(evidence, **named)  # for the commands, since the upload is deleted
             address = f"/report/{secrets.token_urlsafe(16)}"
             self.pages[address] = report_page(evidence, build_report(evidence, write_message))
             for old in list(self.pages)[1:-_KEPT_REPORTS]:

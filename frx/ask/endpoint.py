@@ -20,6 +20,7 @@ _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _HIDDEN = "[key]"
 _SHORTEST_KEY = 8  # a local server's "none" or "x" is no secret, and would be found in every other word
 _MOST_BYTES, _MOST_TEXT = 1 << 22, 1 << 20
+_CUTS = {"length": "the limit of tokens (--llm-max-tokens)", "content_filter": "the server's content filter"}
 _ADVICE = {
     401: f"Check ${KEY}.",
     403: f"Check ${KEY}.",
@@ -41,7 +42,7 @@ class Endpoint:
     key: str = field(default="", repr=False)
     timeout_s: float = 120
     max_tokens: int | None = None
-    was_cut_short: bool = False  # the last answer, by a limit of tokens
+    cut_short_by: str | None = None  # of the last answer
 
     @staticmethod
     def configured(environment: Mapping[str, str], url: str | None, model: str | None, **options: Any) -> Endpoint:
@@ -89,7 +90,7 @@ class Endpoint:
                 if length > _MOST_TEXT:
                     raise FrxError("goes on without end")
             if not length:
-                raise FrxError("gave an empty answer" + "; raise --llm-max-tokens" * self.was_cut_short)
+                raise FrxError("gave an empty answer" + f": it met {self.cut_short_by}" * bool(self.cut_short_by))
         except (FrxError, OSError, http.client.HTTPException) as error:
             raise FrxError(self.hidden(f"the model at {self.host} {self._problem(error)}")) from None
         yield held
@@ -124,7 +125,7 @@ class Endpoint:
             if reply.get("error"):
                 raise FrxError(f"failed: {self._words(data)}")
             choice = (reply["choices"] or [{}])[0]
-            self.was_cut_short |= choice.get("finish_reason") == "length"
+            self.cut_short_by = _CUTS.get(choice.get("finish_reason"), self.cut_short_by)
             if isinstance(text := (choice.get(part) or {}).get("content") or "", str):
                 return text, bool(choice.get("finish_reason"))
         raise FrxError(f"sent a malformed reply, which is no chat completion: {self._words(data) or 'nothing'}")

@@ -79,7 +79,7 @@ def compile_kernel(source: Path, file: LaunchFile, options: StaticOptions, cc: s
     launch = file.spec(source, unit.macros, options.flags)
     compiled = compile_source(unit, kernels, [wanted] * ("<" in wanted), int(cc.replace(".", "")), options.compile)
     if not compiled:
-        raise FrxError(f"there is no CUDA compiler. Install frx's cuda extra ({INSTALL}), or put nvcc on PATH")
+        raise FrxError(f"there is no CUDA compiler. Install frx's cuda extra ({INSTALL})")
     if not compiled.for_target:
         raise FrxError(f"{compiled.compiler} cannot compile for sm_{cc.replace('.', '')}; install one that can")
     ptx, lowered = compiled.output.ptx or "", compiled.output.lowered.get(wanted)

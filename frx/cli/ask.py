@@ -50,14 +50,14 @@ def stream_answer(endpoint: Endpoint, brief: str, question: str, folder: Path) -
     head = f"ANSWER OF THE MODEL {endpoint.model}. These are its words, and not findings of frx.\n"
     head = printable(endpoint.hidden(head + f"Question: {question}\n" * bool(question)), "\n") + "\n"
     say(f"asking {endpoint.host}")
-    answer, is_whole = "", False
+    answer, cut = "", "an error"
     try:
         for piece in filter(None, endpoint.answer(prompt)):
             shown = printable(piece.replace("\r", ""), "\n\t")
             answer, shown = answer + shown, shown if answer else head + shown
             sys.stdout.write(shown)
             sys.stdout.flush()
-        is_whole = not endpoint.was_cut_short
+        cut = endpoint.cut_short_by or ""
     except FrxError as error:
         raise FrxError(f"{error}\nThe brief is kept in {folder.resolve()}") from None
     finally:
@@ -66,7 +66,9 @@ def stream_answer(endpoint: Endpoint, brief: str, question: str, folder: Path) -
             check = f"Not in the evidence, so do not rely on them: {', '.join(figures)}."
             check = wrapped(check if figures else "It has no figure that the evidence lacks.", 2)
             tail = (
-                "\n\nFIGURES, AS CHECKED BY FRX\n" + "  The answer is incomplete.\n" * (not is_whole) + f"  {check}\n"
+                "\n\nFIGURES, AS CHECKED BY FRX\n"
+                + f"  The answer is incomplete: it met {cut}.\n" * bool(cut)
+                + f"  {check}\n"
             )
             with output_file(folder / ANSWER_FILE) as file:
                 file.write(head + answer + tail)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,4 +34,5 @@ def run(args: argparse.Namespace) -> None:
     for action in (action for parser in every_parser(root) for action in parser._actions):
         if action.metavar in (*_FILES, "DIR"):
             action.complete = shtab.DIRECTORY if action.metavar == "DIR" else shtab.FILE  # type: ignore[attr-defined]
-    print(shtab.complete(root, args.shell))
+    # As shtab writes a list of inputs for zsh, only the first is completed.
+    print(re.sub(r'"\(\*\)::?', '"*:', shtab.complete(root, args.shell)))

@@ -74,7 +74,8 @@ def report_page(evidence: Evidence, report: Report) -> str:
 
 
 def comparison_page(comparisons: Sequence[Comparison], last: Report) -> str:
-    prompt = render("llm_prompt.txt", report=last, sources=())
+    change = render("compare.txt", comparisons=comparisons[-1:], everything=False)
+    prompt = render("llm_prompt.txt", report=last, sources=(), change=change)
     return _page("compare", ["page.js"], comparisons=comparisons, prompt=prompt)
 
 

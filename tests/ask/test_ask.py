@@ -74,7 +74,10 @@ def test_the_answer_is_marked_checked_and_saved(run, server, tmp_path):
 
 def test_a_server_that_does_not_stream(run, server):
     server.reply = (200, json.dumps({"choices": [{"message": {"content": "Tile it"}, "finish_reason": "length"}]}))
-    assert "Tile it\n\nFIGURES, AS CHECKED BY FRX\n  The answer is incomplete." in run("explain", PROFILE, "--ask").out
+    assert (
+        "Tile it\n\nFIGURES, AS CHECKED BY FRX\n  The answer is incomplete: it met the limit"
+        in run("explain", PROFILE, "--ask").out
+    )
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,7 @@ def test_a_comparison(report, write):
     page = report("compare", slow, fast)
     assert page.locator("h1").inner_text().endswith("x faster")
     assert "input_bound" in page.locator(".facts").inner_text()
+    assert page.locator("h1").inner_text() in page.locator("#prompt").text_content()
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

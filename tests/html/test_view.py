@@ -34,6 +34,7 @@ def test_a_dropped_file_gives_its_report(served, page):
         page.locator("#status", has_text=words).wait_for()
     page.set_input_files("input", EXAMPLE)
     assert "uncoalesced_access" in page.locator("#verdict").inner_text()
+    assert "frx compare profile.csv after.csv" in page.locator("#next").inner_text()
 
 
 def test_other_hosts_origins_and_sizes_are_refused(served):

@@ -101,8 +101,9 @@ def _import_with_ncu(path: Path, name: str, aliases: Aliases) -> Profile:
     ncu = find_ncu()
     if not ncu:
         raise FrxError(
-            f"{name} is a binary Nsight Compute report. To read it, run `pip install ncu-report`, or put ncu on "
-            "PATH, or export it where ncu is: ncu --import REPORT --csv --page raw > profile.csv"
+            f"{name} is a binary Nsight Compute report. To read it, install frx's report extra (pip install "
+            "ncu-report), or put ncu on PATH or in $FRX_NCU, or export it where ncu is: "
+            "ncu --import REPORT --csv --page raw > profile.csv"
         )
     profiles: list[Profile] = []
     for page in _IMPORT_PAGES:
