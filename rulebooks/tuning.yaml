@@ -11,7 +11,7 @@ candidates:
     setting: persistent_workers
     values: [true]
     # Workers restart with each epoch, so a trial sees the gain only if one ends in it.
-    when: now.num_workers > 0 and not loader.iterable and loader.batches < trial.steps
+    when: now.num_workers > 0 and not loader.iterable and loader.epoch_steps < trial.steps
     helps: [input_bound]
     safe: true
   pinned_batches:

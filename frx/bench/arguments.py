@@ -62,6 +62,8 @@ def _float_type(kind: str) -> str | None:
 
 def _check_elements(buffer: Buffer, kind: str) -> None:
     wanted = _float_type(kind)
+    if buffer.is_output and re.search(r"\bconst\b.*\*", kind):
+        raise FrxError(f'the output "{buffer.name}" is a pointer to const')
     if (wanted and wanted != buffer.dtype) or (buffer.is_float and not wanted and _INTEGER.search(kind)):
         raise FrxError(f'the buffer "{buffer.name}" is {buffer.dtype}, but the kernel takes {kind.strip()}')
 

@@ -110,6 +110,10 @@ def validate(case: Case, before: Report, after: Report, comparison: Comparison, 
     )
 
 
+def _stores(report: Report) -> bool:
+    return any(line.get("store_bytes") or line.get("atomics") for kernel in report.kernels for line in kernel.lines)
+
+
 def _finding_checks(case: Case, before: Report, after: Report, comparison: Comparison) -> Iterator[Check]:
     found, still = ({finding.rule: finding for finding in report.findings} for report in (before, after))
     for rule in case.detected_before:
@@ -119,6 +123,8 @@ def _finding_checks(case: Case, before: Report, after: Report, comparison: Compa
         is_gone = rule not in still and any(rule in pair.resolved for pair in comparison.kernels)
         why_not = "it is still there" if rule in still else "undecided" if rule in found else "it was not there before"
         yield Check(f"{rule} is resolved after", is_gone, "ruled out" if is_gone else why_not)
+    if _stores(before) and any(kernel.lines for kernel in after.kernels) and not _stores(after):
+        yield Check("the fix still writes a result", False, "it stores nothing to global memory")
     if case.no_new_findings:
         new = [rule for pair in comparison.kernels for rule in pair.new]
         new += [one.rule for one in after.findings if one.kind == "cause" and one.kernel in comparison.added]

@@ -18,9 +18,10 @@ from frx.collect.build import build_program
 from frx.collect.ncu_command import Filters
 from frx.collect.ncu_run import profile_fully
 from frx.engine.gpu import Gpu, Seen, resolve_gpu
-from frx.errors import FrxError
+from frx.errors import FrxError, did_you_mean
 from frx.inputs import DEFAULT_TARGET
 from frx.readers.kernel_names import function_name
+from frx.rulebook.document import RulebookError
 from frx.rulebook.setup import Setup
 from frx.static.launch_file import LaunchFile
 from frx.static.options import StaticOptions
@@ -107,4 +108,14 @@ def _launch_files(sources: Sequence[Path], options: StaticOptions) -> list[Launc
         )
     if first and second and second.data.get("buffers", first.data.get("buffers")) != first.data.get("buffers"):
         raise FrxError(f"{first.path} and {second.path} have different buffers; give one for both with --launch")
+    if first:
+        _check_names(first, sources)
     return [first, second or first] if first else None
+
+
+def _check_names(file: LaunchFile, sources: Sequence[Path]) -> None:
+    """A misspelt name under `files` would silently lose what differs for that source."""
+    for name in file.data.get("files", ()):
+        if not any((path.parent / name).is_file() for path in (*sources, file.path)):
+            hint = did_you_mean(name, [source.name for source in sources])
+            raise RulebookError([(file.root / "files" / name).problem(f'there is no file "{name}"{hint}', at_key=True)])

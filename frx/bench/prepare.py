@@ -23,6 +23,7 @@ from frx.static.launch import LaunchSpec, show_shape
 from frx.static.launch_file import LAUNCH_FILE, LaunchError, LaunchFile, read_launch_file
 from frx.static.options import StaticOptions
 from frx.static.ptx.parse import Function, parse_ptx
+from frx.static.ptx.walk import names_used
 from frx.static.read import LIBRARY
 from frx.static.source.device_only import DeviceOnly
 from frx.static.source.kernels import SourceKernel, find_kernels
@@ -85,7 +86,8 @@ def compile_kernel(source: Path, file: LaunchFile, options: StaticOptions, cc: s
     ptx, lowered = compiled.output.ptx or "", compiled.output.lowered.get(wanted)
     if "<" in wanted and not lowered and compiled.given_up:
         raise FrxError(f"with the instance {wanted}, {compiled.given_up}")
-    functions = parse_ptx(ptx, LIBRARY).kernels
+    module = parse_ptx(ptx, LIBRARY)
+    functions = module.kernels
     names = [function_name(demangled(function.name)) for function in functions]
     fitting = [
         function
@@ -95,11 +97,17 @@ def compile_kernel(source: Path, file: LaunchFile, options: StaticOptions, cc: s
     if len(fitting) != 1:
         problem = f"has {len(fitting)} kernels that fit" if fitting else f'has no kernel "{wanted}"'.removesuffix(' ""')
         hint = did_you_mean(wanted, names) if wanted and not fitting else ""
+        if any(kernel.is_template and kernel.name == wanted for kernel in kernels):
+            hint = f"; it is a template, so give its arguments in {file.path}, as in kernel: {wanted}<...>"
         raise FrxError(f"{source} {problem}{hint or f'; name one with kernel: in {file.path}'}")
     function = fitting[0]
     if function.block and launch.block and math.prod(launch.block) > math.prod(function.block):
         most = math.prod(function.block)
         raise LaunchError(f"a block of {show_shape(launch.block)} is over the __launch_bounds__ of {most} threads")
+    if launch.shared_bytes is None and any(
+        v.space == "shared" and not v.size and v.name in names_used(module, function) for v in module.variables.values()
+    ):
+        raise FrxError(f"{source} uses extern __shared__ memory; give its size as shared_bytes in {file.path}")
     own = (kernel for kernel in kernels if kernel.name == function_name(demangled(function.name)))
     return CompiledKernel(source, file, function, next(own, None), launch, compiled.output.cubin, ptx)
 

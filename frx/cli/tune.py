@@ -45,7 +45,9 @@ def register(commands: Any) -> None:
     group.add_argument("--bottleneck", metavar="RULE", help="try what helps with this first")
     group.add_argument("--time-budget-s", type=positive, metavar="S", help="of one trial (default: by the baseline's)")
     group.add_argument("--warmup-steps", type=count(1), default=5, metavar="N", help="in the finals (default: 5)")
-    group.add_argument("--measure-steps", type=count(3), metavar="N", help="in the finals (default: 32 to 64)")
+    group.add_argument(
+        "--measure-steps", type=count(3), metavar="N", help="in the finals (default: short epochs whole, else 32 to 64)"
+    )
     group.add_argument("--race-warmup-steps", type=count(1), default=3, metavar="N", help="default: 3")
     group.add_argument("--race-measure-steps", type=count(3), metavar="N", help="default: half of the finals'")
     group.add_argument("--no-race", action="store_true", help="make every trial as long as those of the finals")
@@ -131,7 +133,8 @@ def _training(args: argparse.Namespace, setup: Setup) -> tuple[Tuning, Path]:
     first = [setup.book.rule(args.bottleneck).id] if args.bottleneck else []
     if args.allow_risky_actions and args.safe:
         say("warning: --allow-risky-actions does nothing without --no-safe")
-    policy = _policy(args, resolve_gpu(Seen(), setup).limits)
+    limits = resolve_gpu(Seen(), setup).limits
+    policy, epochs_s = _policy(args, limits), 0 if args.measure_steps else limits["epoch_trial_time"]
     detail, folder = collect.detail_of(args, mode="dev", sample_interval_ms=args.sample_interval_ms), _folder(args)
     with trial_folder(folder, "tune", args.workload, bool(args.resume)):
         say(UNCOVERED)
@@ -140,7 +143,7 @@ def _training(args: argparse.Namespace, setup: Setup) -> tuple[Tuning, Path]:
         say(f"diagnosis: {', '.join(survey.findings) or 'no finding'}")
         allowed = [one for one in setup.book.candidates.values() if one.id not in setup.book.disabled]
         candidates = in_order([one for one in allowed if one.safe or not args.safe], first + survey.findings)
-        tuning = Search(runner.run, policy.fitted(survey.measured), say).over(candidates)
+        tuning = Search(runner.run, policy.fitted(survey.measured, runner.run, epochs_s), say).over(candidates)
     edits = tuple(script_edits(tuning.winner.settings, survey)) if tuning.winner else ()
     return replace(tuning, edits=edits, diagnosis=tuple(survey.findings)), folder
 

@@ -40,7 +40,7 @@ class LoaderOverrides:
 
         def made(loader: Any, /, *arguments: Any, **options: Any) -> None:
             caller = sys._getframe(1)
-            found = user_places(caller, 1)
+            found = user_places(caller, 3)
             place = found[0][:2] if found else ("", 0)
             with contextlib.suppress(TypeError):  # the original will say what is wrong
                 given = dict(signature.bind(loader, *arguments, **options).arguments)
@@ -52,7 +52,7 @@ class LoaderOverrides:
                     given.pop(next(iter(given)))
                     arguments, options = (), {**given, **self._allowed(given)}
             original(loader, *arguments, **options)
-            loader._frx_place = place
+            loader._frx_place, loader._frx_callers = place, [one[:2] for one in found[1:]]
 
         return made
 
@@ -68,7 +68,9 @@ class LoaderOverrides:
         def started(iterator: Any, loader: Any, *arguments: Any, **options: Any) -> None:
             original(iterator, loader, *arguments, **options)
             place = iterator._frx_place = getattr(loader, "_frx_place", ("", 0))
-            seen = self.seen.setdefault(place, {"place": place, "fetched": 0})
+            seen = self.seen.setdefault(
+                place, {"place": place, "fetched": 0, "callers": getattr(loader, "_frx_callers", [])}
+            )
             seen.update({name: getattr(loader, name, None) for name in LOADER_SETTINGS})
             seen["pin_memory"] = bool(getattr(iterator, "_pin_memory", False))  # false without a GPU
             seen["batch_size"] = getattr(loader.batch_sampler, "batch_size", None)

@@ -26,7 +26,7 @@ SETTINGS: dict[str, type[Setting]] = {
 }
 NAMES = (
     *(f"now.{setting}" for setting in SETTINGS),
-    *("host.cpus", "gpu.cc", "loader.iterable", "loader.batches", "trial.steps"),
+    *("host.cpus", "gpu.cc", "loader.iterable", "loader.batches", "loader.epoch_steps", "trial.steps"),
     *("job.uses_gpu", "job.models", "job.convolutions", "job.compiled", "job.deterministic"),
 )
 

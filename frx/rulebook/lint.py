@@ -20,7 +20,7 @@ ENGINE_LIMITS += ("launch_gap", "sync_recovery", "slow_call", "slow_allocation",
 ENGINE_LIMITS += ("confidence", "noise_target", "warm_up_time", "sampling_time", "timer_resolution", "overhead_share")
 ENGINE_LIMITS += ("tolerance_half", "tolerance_float", "tolerance_double")
 ENGINE_LIMITS += ("min_speedup", "tight_loss", "loss_regression", "loss_divergence", "loss_spreads")
-ENGINE_LIMITS += ("share_change", "unlike_launches", "line_share")
+ENGINE_LIMITS += ("share_change", "unlike_launches", "line_share", "epoch_trial_time")
 _NEEDED_TESTS = {
     "firing": {"confirmed", "measured", "likely", "possible"},
     "quiet": {"quiet"},

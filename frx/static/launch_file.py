@@ -76,7 +76,8 @@ def evaluated(source: str | int, spot: Spot, values: Values) -> float | None:
     try:
         return number_of(parse(source), values)
     except ExpressionError as error:
-        raise RulebookError([spot.problem(str(error), error.token)]) from None
+        hint = "; in a YAML list, quote an expression that has a comma" * ("never closed" in str(error))
+        raise RulebookError([spot.problem(f"{error}{hint}", error.token)]) from None
 
 
 def block_values(block: Shape | None) -> dict[str, float | None]:

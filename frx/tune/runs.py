@@ -46,6 +46,7 @@ class Measured:
     samples_per_s: float | None = None
     steps_per_s: float | None = None
     steps: int = 0
+    epoch_steps: int | None = None
     losses: list[float | None] = field(default_factory=list)
     values: dict[str, Any] = field(default_factory=dict)  # what was in force, by the names that candidates use
     gpu_memory: int | None = None
@@ -65,6 +66,7 @@ class Survey:
     models: list[dict[str, Any]] = field(default_factory=list)
     script: str = ""
     files: list[str] = field(default_factory=list)
+    callers: list[list[tuple[str, int]]] = field(default_factory=list)  # of each loader's line
 
 
 class Runner:
@@ -84,7 +86,10 @@ class Runner:
                 diagnose(collected),
                 any(event.get("draws_random") for event in others),
                 [(loader["place"][0], loader["place"][1]) for loader in _main_loaders(report)],
-                *(report.get(key, empty) for key, empty in (("models", []), ("script", ""), ("files", []))),
+                report.get("models", []),
+                report.get("script", ""),
+                report.get("files", []),
+                callers=[[(one[0], one[1]) for one in loader["callers"]] for loader in _main_loaders(report)],
             )
 
         self._survey = self._ledger.trial(["survey", window.total], Survey, run)
@@ -161,9 +166,13 @@ def _measured(collected: Collected, settings: Settings, window: Window, wall_s: 
         }
     first = min(logs, key=lambda log: log.rank or 0, default=StepLog())
     steps = min((len(log.steps) for log in logs), default=0)
+    epoch_steps = None
+    if batches := values["loader.batches"]:  # several make a step, where gradients accumulate
+        epoch_steps = values["loader.epoch_steps"] = -(-batches // max(round(loaders[0]["fetched"] / max(steps, 1)), 1))
     measured = Measured(
         _rejection(collected, settings, values, steps - window.warm_up),
         steps=steps,
+        epoch_steps=epoch_steps,
         losses=[step.loss for step in first.steps],
         values=values,
         gpu_memory=max((log.memory["reserved"] for log in logs if "reserved" in log.memory), default=None),

@@ -6,7 +6,8 @@ import ast
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,8 @@ def _end(node: Any) -> tuple[int, int]:
 
 def script_edits(settings: Settings, survey: Survey) -> Iterator[Edit]:
     if of_loaders := {name: value for name, value in settings.items() if name in LOADER_SETTINGS}:
-        yield from (_loader_edit(_File(file), line, of_loaders) for file, line in survey.loaders)
+        for place, callers in zip_longest(survey.loaders, survey.callers, fillvalue=()):
+            yield _loader_edit([place, *callers], of_loaders)
     for name in (name for name in settings if name in _STATEMENTS):
         yield from _statement_edits(name, settings[name], survey)
     if "allocator" in settings:
@@ -89,27 +91,31 @@ def script_edits(settings: Settings, survey: Survey) -> Iterator[Edit]:
             )
 
 
-def _loader_edit(file: _File, line: int, settings: Settings) -> Edit:
+def _call_at(file: _File, line: int, fits: Callable[[ast.Call], Any]) -> ast.Call | None:
+    calls = (n for n in ast.walk(file.tree) if isinstance(n, ast.Call) and n.lineno <= line <= _end(n)[0] and fits(n))
+    return min(calls, key=lambda node: len(ast.unparse(node)), default=None)
+
+
+def _loader_edit(places: Sequence[Any], settings: Settings) -> Edit:
+    """`places` are the line that makes the loader, and then its callers."""
     words = ", ".join(f"{name}={value!r}" for name, value in settings.items())
-    calls = [
-        node
-        for node in ast.walk(file.tree)
-        if isinstance(node, ast.Call)
-        and node.lineno <= line <= _end(node)[0]
-        and "DataLoader" in ast.unparse(node.func)
-    ]
-    call = min(calls, key=lambda node: len(ast.unparse(node)), default=None)
-    if (
-        not call
-        or not (call.args or call.keywords)
-        or any(isinstance(one, ast.Starred) for one in call.args)
-        or any(not one.arg for one in call.keywords)
-    ):
-        hint = " (in TrainingArguments, these names start with dataloader_)" * (
-            b"rainer" in file.lines[max(line - 1, 0) :][0]
-        )
+    file, line = _File(places[0][0]), places[0][1]
+    call = _call_at(file, line, lambda node: "DataLoader" in ast.unparse(node.func) and (node.args or node.keywords))
+    if not call or any(isinstance(one, ast.Starred) for one in call.args):
+        is_trainer = b"rainer" in b"".join(file.lines[line - 1 : line])
+        hint = " (in TrainingArguments, these names start with dataloader_)" * is_trainer
         return Edit(f"Give the DataLoader that is made through this line {words}{hint}", file.name, line or None)
-    given: dict[str | None, ast.expr] = {name: call.args[at] for name, at in _POSITIONS.items() if at < len(call.args)}
+    named = {keyword.arg for keyword in call.keywords}
+    if None not in named or named >= {*settings}:
+        return _with_arguments(file, call, settings, _POSITIONS, f"Give this DataLoader {words}")
+    for path, at in () if named & {*settings} else places[1:]:  # the options come from a caller
+        if outer := _call_at(_File(path), at, lambda node: any(one.arg in LOADER_SETTINGS for one in node.keywords)):
+            return _with_arguments(_File(path), outer, settings, {}, f"Pass {words} on to the DataLoader")
+    return Edit(f"Put {words} among the options that ** unpacks here, in place of any such", file.name, line)
+
+
+def _with_arguments(file: _File, call: ast.Call, settings: Settings, positions: Mapping[str, int], do: str) -> Edit:
+    given: dict[str | None, ast.expr] = {name: call.args[at] for name, at in positions.items() if at < len(call.args)}
     given |= {keyword.arg: keyword.value for keyword in call.keywords}
     changes = [(_start(given[name]), _end(given[name]), repr(settings[name])) for name in settings if name in given]
     if added := ", ".join(f"{name}={value!r}" for name, value in settings.items() if name not in given):
@@ -121,7 +127,7 @@ def _loader_edit(file: _File, line: int, settings: Settings) -> Edit:
             changes.append(((row, 0), (row, 0), f"{indent}{added},\n"))
         else:
             changes.append((_end(last), _end(last), f", {added}"))
-    return file.replaced(f"Give this DataLoader {words}", changes)
+    return file.replaced(do, changes)
 
 
 def _statement_edits(name: str, value: Any, survey: Survey) -> Iterator[Edit]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 from typing import Any
 
 from frx.bench.ratio import Ratio, paired_ratio
@@ -32,14 +32,22 @@ class Policy:
     finalists: int = 3
     rounds: int = 3
 
-    def fitted(self, baseline: Measured) -> Policy:
-        """To a script that ends sooner. If the finals will see an epoch end, the race has to as well."""
+    def fitted(self, baseline: Measured, run: Run, epochs_s: float) -> Policy:
+        """Whole epochs after the first, if a trial can have them in `epochs_s`; else as many steps as the script has.
+
+        The first steps alone can mislead: they see no evaluation, no restart of workers, and a dataset's cache cold.
+        """
         if baseline.steps <= FEWEST_STEPS:
             raise FrxError(f"the script ends after {baseline.steps} step(s), which is too few to time")
-        is_short = (baseline.values.get("loader.batches") or self.final.total) < self.final.total
+        epoch = baseline.epoch_steps or 0
+        whole = Window(*(-(-steps // max(epoch, 1)) * epoch for steps in (self.final.warm_up, self.final.steps)))
+        if epoch and whole.total <= epochs_s * (baseline.steps_per_s or 0):
+            whole = replace(whole, steps=(run({}, whole, "race 1").steps - whole.warm_up) // epoch * epoch)
+            if whole.steps >= FEWEST_STEPS:
+                return replace(self, race=whole, final=whole)
         race, final = (
             Window(warm_up := min(one.warm_up, baseline.steps - FEWEST_STEPS), min(one.steps, baseline.steps - warm_up))
-            for one in (self.final if is_short else self.race, self.final)
+            for one in (self.final if 0 < epoch < self.final.total else self.race, self.final)
         )
         return replace(self, race=race, final=final)
 
@@ -76,7 +84,11 @@ class Search:
         self._race(candidates)
         winner = self._finals(self._promoted())
         rows = tuple(entry.row for entry in self._entries.values())
-        checks = {"loss": self._loss_checked(), "GPU memory": "recorded" if runs[0].gpu_memory else "not measured"}
+        checks = {
+            "time": self._time_covered(),
+            "loss": self._loss_checked(),
+            "GPU memory": "recorded" if runs[0].gpu_memory else "not measured",
+        }
         return Tuning("training", True, self._unit, rows, winner, checks=checks, notes=tuple(self._notes.values()))
 
     def _measure(self, settings: Settings, window: Window, repeat: str) -> Measured:
@@ -99,11 +111,13 @@ class Search:
     def _race(self, candidates: Sequence[Candidate]) -> None:
         """Each candidate is tried on top of the best so far."""
         best, policy = self._entries[BASELINE], self._policy
-        for candidate in candidates:
+        for at, candidate in enumerate(candidates):
             tried = []
             for value in _values(candidate, best.measured.values | {"trial.steps": policy.race.total}):
                 if len(self._entries) > policy.max_trials:
-                    message = f"--max-trials was reached before {candidate.id} was through."
+                    now = best.measured.values | {"trial.steps": policy.race.total}
+                    left = ", ".join(one.id for one in candidates[at:] if list(_values(one, now)))
+                    message = f"--max-trials was reached, with these left to try: {left}."
                     self._notes.setdefault("trials_left", Note("trials_left", message))
                     return
                 settings = {**best.settings, candidate.setting: value}
@@ -149,13 +163,13 @@ class Search:
             for entry in finalists:
                 ratios.pop(entry.row.label, None)
                 ratios |= self._judged(entry, runs[BASELINE], runs[entry.row.label], confidence)
-            is_open = {label: r.high > 1 + policy.min_speedup and r.low <= 1 for label, r in ratios.items()}
+            is_open = {label: r.low <= 1 + policy.min_speedup < r.high for label, r in ratios.items()}
             best = max(ratios, key=lambda label: ratios[label].speedup, default="")
             finalists = [entry for entry in finalists if is_open.get(best) and entry.row.label in ratios]
         label = pick(ratios, {label: len(self._entries[label].settings) for label in ratios}, policy.min_speedup)
         if runs[BASELINE]:
             baseline = self._entries[BASELINE]
-            baseline.row = replace(baseline.row, value=median(map(self._rate, runs[BASELINE])))
+            baseline.row = replace(baseline.row, value=geometric_mean(map(self._rate, runs[BASELINE])))
         if label:
             self._entries[label].row = replace(self._entries[label].row, status="winner")
         return self._entries[label].row if label else None
@@ -185,9 +199,21 @@ class Search:
             return {}
         rates = list(map(self._rate, own))
         ratio = paired_ratio(rates, list(map(self._rate, baseline)), confidence)
-        figures: Any = {"value": median(rates), "speedup": ratio.speedup, "interval": (ratio.low, ratio.high)}
+        figures: Any = {"value": geometric_mean(rates), "speedup": ratio.speedup, "interval": (ratio.low, ratio.high)}
         entry.row = replace(entry.row, status="finalist", **figures)
         return {entry.row.label: ratio}
+
+    def _time_covered(self) -> str:
+        window, epoch = self._policy.final, self._reference.epoch_steps
+        steps = f"steps {window.warm_up + 1} to {window.total}"
+        if epoch and not window.warm_up % epoch and not window.steps % epoch:
+            return f"{steps}, which are whole epochs, with all that runs between them"
+        if not epoch or epoch >= window.total:
+            message = (
+                "No epoch was seen to end. Evaluation, restarts of workers and a dataset's own cache can make the "
+            )
+            self._notes["first_epoch_only"] = Note("first_epoch_only", message + "whole job gain less, or even lose.")
+        return f"only {steps}"
 
     def _loss_checked(self) -> str:
         if all(loss is None for loss in self._reference.losses):

@@ -58,3 +58,7 @@ limits:
     value: 3
     unit: number
     why: Two runs of the baseline give only a rough idea of how far it can be from itself.
+  epoch_trial_time:
+    value: 30
+    unit: s
+    why: A trial runs whole epochs if that takes no longer than this. A search has about 25 trials.

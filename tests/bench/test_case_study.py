@@ -68,3 +68,9 @@ def test_mistakes_are_named_and_a_readme_is_kept(project, own_case):
         "mine/case_study.yaml", "{category: memory, bad_source: bad.cu, expected: {detected_before: [uncoalesced]}}"
     )
     project.frx("case-study", "run", "mine").refused('did you mean "uncoalesced_access"')
+
+
+def test_an_empty_kernel_is_no_fix(project, own_case):
+    project.write("mine/good.cu", "__global__ void scale(const float *in, float *out, float factor, int n) {}")
+    result = project.frx("case-study", "run", "mine")
+    assert (result.status, "stores nothing" in result.out) == (3, True)

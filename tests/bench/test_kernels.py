@@ -145,6 +145,8 @@ def test_scalars_of_every_type_arrive(project, stand_in):
         ("factor: 2.5", "facter: 2.5", 'did you mean "facter"'),
         ("in: {", "input: {", 'the pointer "in"'),
         ("in: {dtype: float32", "in: {dtype: int32", "takes float *"),
+        ("block: 64", "block: 64\n    files: {aa.cu: {block: 32}}", 'did you mean "a.cu"'),
+        ("ceil(n / block.x)", "min(n, 4)", "quote an expression"),
         ("outputs: [out]", "", "names no outputs"),
         ("[out]", "[outs]", 'did you mean "out"'),
         ("ceil(n / block.x)", "n / block.x", "is 15.625"),
@@ -213,3 +215,16 @@ def test_each_shipped_pair_agrees_on_a_small_input(project, stand_in, case):
     report = project.frx("bench", "bad.cu", "good.cu", "--json", "--runs", "2", "--set", "warm_up_time=0").json
     assert (report["checked"], report["candidate"]["status"]) == (True, "ok")
     assert "partly_checked" not in notes(report)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("float *out", "const float *out", "pointer to const"),
+        ("int i", "extern __shared__ float s[]; in[0] = s[n]; int i", "shared_bytes"),
+    ],
+)
+def test_a_launch_that_does_not_suit_the_kernel(project, nvrtc, no_gpu, old, new, words):
+    project.write("launch.yaml", LAUNCH)
+    project.write("a.cu", KERNEL.format("").replace(old, new))
+    project.frx("bench", "a.cu", "a.cu").refused(words)

@@ -94,6 +94,12 @@ def test_loader_edits(write, before, after):
     assert edited(write, f"import torch\n{before}", {"num_workers": 4}) == (after and f"import torch\n{after}")
 
 
+def test_options_that_come_from_a_caller_are_edited_there(write, tmp_path):
+    text = "def make(d, **options):\n    return DataLoader(d, **options)\nx = make(d, num_workers=n)"
+    callers = [[(str(tmp_path / "train.py"), 3)]]
+    assert edited(write, text, {"num_workers": 4}, callers=callers) == text.replace("=n)", "=4)")
+
+
 @pytest.mark.parametrize(
     ("before", "after"),
     [

@@ -38,7 +38,12 @@ def test_pitfalls_57_58_a_slow_dataset_gets_workers_and_the_edit(project):
     report = project.frx("tune", *flags, "--json", "--", "python", "train.py").json
     assert (report["diagnosis"][0], report["winner"]["settings"]) == ("input_bound", {"num_workers": 2})
     assert report["winner"]["speedup"] >= 1.5
-    assert report["checks"] == {"loss": "compared step by step with the baseline's", "GPU memory": "not measured"}
+    assert list(report["checks"].values()) == [
+        "only steps 6 to 21",
+        "compared step by step with the baseline's",
+        "not measured",
+    ]
+    assert "first_epoch_only" in [note["id"] for note in report["notes"]]
     assert project.files() == before
     runs = sorted((project.folder / "runs/frx-tune/trials").iterdir())
     resumed = project.frx("tune", *flags, "--resume", "runs/frx-tune", "--", "python", "train.py")
@@ -52,6 +57,18 @@ def test_a_tuned_script_gets_no_winner(project):
     result = project.frx("tune", "--max-trials", "2", "--measure-steps", "16", "--", "python", "train.py")
     assert (result.status, result.out.count("x  raced") + result.out.count("x  finalist")) == (0, 2)
     assert "Nothing beats the baseline" in result.out
+
+
+def test_workers_that_would_lose_a_datasets_cache_do_not_win(project):
+    dataset = """
+        import functools
+        class Cached(Samples):
+            __getitem__ = functools.cache(Samples.__getitem__)
+    """
+    project.write("train.py", TRAINING, dataset, loop("Cached(160, 0.01)"))
+    report = project.frx("tune", "--max-trials", "1", "--json", "--", "python", "train.py").json
+    assert (report["winner"], report["trials"][1]["speedup"] < 1) == (None, True)
+    assert "whole epochs" in report["checks"]["time"]
 
 
 @pytest.fixture

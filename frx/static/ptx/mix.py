@@ -48,4 +48,4 @@ def categories(instruction: Instruction, loaded: set[str]) -> Iterator[str]:
     if op in ("add", "sub", "mul", "fma", "mad", "dp4a", "dp2a") and (
         instruction.kind in _FLOATS or (op not in ("add", "sub") and len(loaded.intersection(instruction.reads)) > 1)
     ):
-        yield "arithmetic"
+        yield from ["arithmetic"] * (2 if instruction.kind.endswith("x2") else 1)
