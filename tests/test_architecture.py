@@ -57,3 +57,8 @@ def test_a_small_file_imports_no_pandas(write):
     loaded = loaded_after("analyze", str(write(wide())))
     assert "numpy" in loaded
     assert "pandas" not in loaded
+
+
+def test_a_workload_does_not_wait_for_numpy():
+    code = "import sys, frx.cli, frx.collect.record; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=False).returncode == 0

@@ -15,7 +15,7 @@ import psutil
 
 from frx.collect.bundle import Bundle, now
 from frx.device.nvml import COLUMNS, Card, Nvml
-from frx.readers.traces.manifest import HOST_COLUMNS
+from frx.recorder.events import HOST_COLUMNS
 
 _DEVICE_SEARCH_BYTES = 4 << 20  # a process names its device before its first step
 

@@ -9,6 +9,13 @@ from os import open as open_descriptor  # the original, if writes are redirected
 from typing import Any
 
 FORMAT_VERSION = 1
+HOST_COLUMNS = (
+    "job.cores_busy",
+    "host.cores",
+    "job.memory [MiB]",
+    "host.used [MiB]",
+    "host.total [MiB]",
+)  # of host_metrics.csv
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 

@@ -135,9 +135,18 @@ class _Hooks:
 
     def _module_call(self, original: Function) -> Function:
         recorder = self._recorder
+        # Every layer passes through here. If torch's own does no more than choose, ours takes the place of its frame.
+        only_dispatches = getattr(getattr(original, "__code__", 0), "co_names", 0) == (
+            "_compiled_call_impl",
+            "_call_impl",
+        )
 
         def call(module: Any, /, *arguments: Any, **options: Any) -> Any:
-            if recorder.compiling() or recorder.skim or not recorder.idle or get_ident() != recorder.thread:
+            if recorder.compiling():
+                return original(module, *arguments, **options)
+            if recorder.skim or not recorder.idle or get_ident() != recorder.thread:
+                if only_dispatches and module._compiled_call_impl is None:
+                    return module._call_impl(*arguments, **options)
                 return original(module, *arguments, **options)
             recorder.tell("calling", id(module))
             if not recorder.enter("forward"):

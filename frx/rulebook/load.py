@@ -10,6 +10,7 @@ from pathlib import Path
 
 from frx.errors import FrxError
 from frx.paths import cache_folder, data_folder
+from frx.rulebook import cache
 from frx.rulebook.build import Builder, schema_name
 from frx.rulebook.checks import TemplateReader, check_rulebook
 from frx.rulebook.document import Document, Problem, RulebookError, read_document
@@ -41,9 +42,14 @@ def yaml_files(folder: Path) -> list[Path]:
 
 def load_rulebook(folders: Sequence[Path], read_template: TemplateReader) -> Rulebook:
     """The rulebook, or a RulebookError with every mistake that would make it misjudge."""
+    kept = None if folders else cache.entry_for([path for one in builtin_folders() for path in yaml_files(one)])
+    if kept and (book := cache.load(kept)):
+        return book
     book, problems = survey(folders, read_template, trust_stamp=True)
     if problems:
         raise RulebookError(problems)
+    if kept:
+        cache.store(kept, book)
     return book
 
 

@@ -14,8 +14,6 @@ from frx.errors import FrxError
 from frx.table.table import Note, Value
 from frx.version import BUNDLE_FORMAT, BUNDLE_VERSION
 
-HOST_COLUMNS = ("job.cores_busy", "host.cores", "job.memory [MiB]", "host.used [MiB]", "host.total [MiB]")
-
 
 class MarkerName(msgspec.Struct):
     id: int
