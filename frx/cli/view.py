@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ def run(args: argparse.Namespace) -> None:
     setup = options.setup_from(args)
     from frx.serve import DropServer
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     server = DropServer(args.port, setup, int(args.max_mb * 1e6), args.scope)
     with server, contextlib.suppress(KeyboardInterrupt):
         say("serving on loopback; Ctrl-C ends it")

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")  # while it lives, its event loop runs, and no other can
 def browser():
     api = pytest.importorskip("playwright.sync_api")
     program = shutil.which("chromium") or pytest.skip("Chromium is not installed (Debian's package chromium)")

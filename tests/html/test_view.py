@@ -17,7 +17,7 @@ def served(project):
         address = process.stdout.readline().strip()
         assert [one.laddr.ip for one in psutil.Process(process.pid).net_connections()] == ["127.0.0.1"]
         yield address
-        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGTERM)
         assert process.wait(20) == 0
     assert not list(project.folder.iterdir())
 
