@@ -42,6 +42,11 @@ class Buffer:
     def size_bytes(self) -> int:
         return self.size * self.stored.itemsize
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Of uniform values."""
+        return self.low or 0, (1 if self.is_float else 100) if self.high is None else self.high
+
     def contents(self, turn: int) -> Bytes:
         """With its guards. Each `turn` has other values."""
         data = np.full(self.size_bytes + 2 * GUARD, _GUARD_BYTE, np.uint8)
@@ -60,10 +65,10 @@ class Buffer:
             return np.arange(self.size)
         if self.init == "normal":
             return random.standard_normal(self.size, kind)
-        low = self.low or 0
+        low, high = self.bounds
         if self.is_float:
-            return np.asarray(low + ((1 if self.high is None else self.high) - low) * random.random(self.size, kind))
-        return random.integers(int(low), 100 if self.high is None else int(self.high), self.size, self.stored)
+            return np.asarray(low + (high - low) * random.random(self.size, kind))
+        return random.integers(int(low), int(high), self.size, self.stored)
 
     def values(self, data: Bytes) -> NDArray[Any]:
         stored = data[GUARD:-GUARD].view(self.stored)

@@ -12,7 +12,7 @@ from frx.report.comparison import Comparison
 from frx.report.model import SCHEMA_VERSION, Record, Report
 from frx.rulebook.document import RulebookError, Spot, read_document
 from frx.rulebook.model import Rulebook
-from frx.rulebook.schema import schema_problems
+from frx.rulebook.schema import checked_document
 
 _FILES = ("case.yaml", "case_study.yaml")  # the second is Fournex's
 
@@ -54,9 +54,7 @@ def _case_file(folder: Path) -> Path | None:
 
 
 def read_case(path: Path) -> Case:
-    document = read_document(path)
-    if problems := schema_problems(document, "case"):
-        raise RulebookError(problems)
+    document = checked_document(read_document(path), "case")
     data, folder, expected = document.data, path.parent, document.data["expected"]
     name = data.get("name", folder.resolve().name)
     if Path(name).name != name or name.startswith("."):
@@ -96,9 +94,10 @@ def find_case(target: str, root: Path) -> Case:
 def check_rules(case: Case, book: Rulebook) -> None:
     for key in ("detected_before", "resolved_after"):
         for at, rule in enumerate(getattr(case, key)):
-            if rule not in book.rules:
-                hint = did_you_mean(rule, book.rules) or "; `frx rules list` names them all"
-                raise RulebookError([(case.spot / key / at).problem(f'unknown rule "{rule}"{hint}')])
+            try:
+                book.rule(rule)
+            except FrxError as error:
+                raise RulebookError([(case.spot / key / at).problem(str(error))]) from None
 
 
 def validate(case: Case, before: Report, after: Report, comparison: Comparison, bench: Bench | None) -> Validation:

@@ -22,8 +22,7 @@ def kernel_bench(
     )
     for failed in (0, at):
         if failed in outcome.failures:
-            status, reason = outcome.failures[failed]
-            return replace(bench.with_failure(failed, status, reason), checked=status == "wrong")
+            return bench.with_failure(failed, *outcome.failures[failed])
     bench = replace(
         bench,
         checked=True,
@@ -53,8 +52,7 @@ def _doubts(bench: Bench, outcome: Outcome, gpu: Gpu) -> Iterator[Note]:
                 f"{one.label} would move its buffers at {one.bandwidth_share:.1f} times the peak of DRAM, which is "
                 "impossible. Its data stayed in L2, or it touches only a part: then set bytes_moved in launch.yaml.",
             )
-    shortest = min(one.median_s or 0 for one in (bench.baseline, bench.candidate))
-    if outcome.floor_s and outcome.floor_s > gpu.limits["overhead_share"] * shortest:
+    if bench.is_dwarfed_by(outcome.floor_s, gpu.limits):
         yield Note("near_timer_floor", "Much of these times is the timer's floor. A larger input would show more.")
     if reasons := dict.fromkeys(name for bit, name in _THROTTLES.items() if (outcome.throttle_bits or 0) & bit):
         yield Note("throttled", f"The GPU was throttled ({', '.join(reasons)}), so both times may be too long.")

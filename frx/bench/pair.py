@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from frx.bench.child import Device, run_job, worker_command
 from frx.bench.job import Job
 from frx.bench.kernels import kernel_bench
-from frx.bench.prepare import buffers_of, bytes_stated, compile_kernel, kernels_in, launch_file_for, read_unit
+from frx.bench.prepare import buffers_of, bytes_stated, compile_kernel, kernels_in, read_unit
 from frx.bench.programs import program_bench
 from frx.bench.result import Bench, Contender
 from frx.bench.sampling import Plan
@@ -23,7 +24,7 @@ from frx.inputs import DEFAULT_TARGET
 from frx.readers.kernel_names import function_name
 from frx.rulebook.document import RulebookError
 from frx.rulebook.setup import Setup
-from frx.static.launch_file import LaunchFile
+from frx.static.launch_file import LaunchFile, launch_file_for
 from frx.static.options import StaticOptions
 
 
@@ -38,7 +39,7 @@ class Target:
     setup: Setup
     device: Device | None
 
-    @property
+    @cached_property
     def gpu(self) -> Gpu:
         return self.device.gpu(self.setup) if self.device else resolve_gpu(Seen(), self.setup)
 
@@ -96,7 +97,7 @@ def _launch_files(sources: Sequence[Path], options: StaticOptions) -> list[Launc
     """None for whole programs. A second source without a launch file of its own shares the first's."""
     units = [read_unit(source, options) for source in sources]
     lack_main = [str(unit.main.name) for unit in units if not re.search(r"\bmain\s*\(", unit.main.text)]
-    first, second = (launch_file_for(source, options) for source in sources)
+    first, second = (launch_file_for(source, options.launch_file) for source in sources)
     if first and not lack_main and not options.launch_file:
         wanted = function_name(first.settings(sources[0]).get("kernel", ""))
         is_about_it = not wanted or wanted in (kernel.name for kernel in kernels_in(units[0]))

@@ -20,7 +20,7 @@ from frx.readers.stream import open_stream
 from frx.rulebook.document import RulebookError, Spot
 from frx.static.compile import compile_source
 from frx.static.launch import LaunchSpec, show_shape
-from frx.static.launch_file import LAUNCH_FILE, LaunchError, LaunchFile, read_launch_file
+from frx.static.launch_file import LaunchError, LaunchFile
 from frx.static.options import StaticOptions
 from frx.static.ptx.parse import Function, parse_ptx
 from frx.static.ptx.walk import names_used
@@ -63,11 +63,6 @@ def read_unit(source: Path, options: StaticOptions) -> DeviceOnly:
             raise FrxError(f"{source} is not CUDA source; `frx compare` takes profiles, traces and PTX")
         text = sniff.read_code(stream)
     return DeviceOnly(Source(str(source), text, options.compile.defines), options.compile.includes)
-
-
-def launch_file_for(source: Path, options: StaticOptions) -> LaunchFile | None:
-    path = options.launch_file or source.parent / LAUNCH_FILE
-    return read_launch_file(path) if options.launch_file or path.is_file() else None
 
 
 def kernels_in(unit: DeviceOnly) -> list[SourceKernel]:
@@ -134,7 +129,7 @@ def buffers_of(baseline: CompiledKernel, limits: Mapping[str, float]) -> tuple[B
 
 
 def _checked(buffer: Buffer, spot: Spot) -> Buffer:
-    low, high = buffer.low or 0, (1 if buffer.is_float else 100) if buffer.high is None else buffer.high
+    low, high = buffer.bounds
     problem = None
     if not 0 < buffer.size <= _MOST_ELEMENTS:
         problem = f"a buffer cannot have {buffer.size} elements"

@@ -107,7 +107,7 @@ def program_bench(bench: Bench, programs: Sequence[Path], plan: Plan, limits: Ma
         warm_ups = max(plan.warm_up_rounds - 1, 0)
         before, after = sample(timers, replace(plan, warm_up_rounds=warm_ups, warm_up_s=0, least_rounds=_LEAST_RUNS))
     except _FailedError as failure:
-        return replace(bench.with_failure(*failure.args), checked=failure.args[1] == "wrong")
+        return bench.with_failure(*failure.args)
     basis = "program_line" if runs.uses_lines else "wall_clock"
     bench = replace(bench, basis=basis, checked=all(runs.answers.values()))
     bench = bench.with_times(before, after, plan.confidence, limits)
@@ -116,8 +116,7 @@ def program_bench(bench: Bench, programs: Sequence[Path], plan: Plan, limits: Ma
         bench = bench.noting(Note("not_checked", message))
     if not runs.uses_lines and any(runs.has_line.values()):
         bench = bench.noting(Note("one_sided_line", "Only one program prints FRX_KERNEL_US:, so it is not used."))
-    shortest = min(one.median_s or 0 for one in (bench.baseline, bench.candidate))
-    if not runs.uses_lines and bench.start_up_s and bench.start_up_s > limits["overhead_share"] * shortest:
+    if not runs.uses_lines and bench.start_up_s and bench.is_dwarfed_by(bench.start_up_s, limits):
         message = (
             f"Starting CUDA takes {bench.start_up_s * 1e3:.0f} ms here, which can hide a difference between kernels. "
             "Time them in the programs: `frx bench --emit-harness` writes a header for that."

@@ -60,10 +60,15 @@ class Bench(Record):
 
     def with_failure(self, at: int, status: str, reason: str) -> Bench:
         """Nothing can be said of a candidate whose baseline fails."""
+        bench = replace(self, checked=status == "wrong")
         if at:
-            return replace(self, candidate=Contender(self.candidate.label, status, reason), verdict=status)
+            return replace(bench, candidate=Contender(self.candidate.label, status, reason), verdict=status)
         error = f"the baseline {self.baseline.label} cannot be used: {reason}"
-        return replace(self, baseline=Contender(self.baseline.label, status, reason), error=error)
+        return replace(bench, baseline=Contender(self.baseline.label, status, reason), error=error)
+
+    def is_dwarfed_by(self, overhead_s: float | None, limits: Mapping[str, float]) -> bool:
+        shortest = min(one.median_s or 0 for one in (self.baseline, self.candidate))
+        return overhead_s is not None and overhead_s > limits["overhead_share"] * shortest
 
     def with_times(
         self, before: Sequence[float], after: Sequence[float], confidence: float, limits: Mapping[str, float]

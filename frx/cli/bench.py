@@ -76,10 +76,11 @@ def find_target(setup: Setup) -> tuple[Target, str | None]:
 
 
 def compared(
-    args: argparse.Namespace, setup: Setup, sides: Sequence[Sequence[Path]], labels: Sequence[str]
+    args: argparse.Namespace, setup: Setup, sources: Sequence[Path], profiles: Sequence[Path], labels: Sequence[str]
 ) -> tuple[Report, Report, Comparison]:
     from frx.report.compare import Side, compare
 
+    sides = [[source, *profiles[at : at + 1]] for at, source in enumerate(sources)]
     evidence = [options.evidence_from(args, files, setup) for files in sides]
     before, after = (analyze.judged(one, args) for one in evidence)
     return (
@@ -121,8 +122,9 @@ def _bench(args: argparse.Namespace, setup: Setup) -> int:
             if args.with_ncu and bench.speedup:
                 profiles = [pair.profile(at, options.filters_from(args), echo) for at in range(2)]
             if no_gpu or profiles:
-                sides = [[source, *profiles[at : at + 1]] for at, source in enumerate(sources)]
-                bench = replace(bench, comparison=compared(args, target.setup, sides, args.inputs)[2].without_times())
+                bench = replace(
+                    bench, comparison=compared(args, target.setup, sources, profiles, args.inputs)[2].without_times()
+                )
         except NoKernelsError:  # programs that only call libraries
             pass
         except FrxError as error:  # the times stand without the counters

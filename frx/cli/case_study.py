@@ -6,6 +6,7 @@ import argparse
 import shlex
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,11 +74,7 @@ def _run(args: argparse.Namespace) -> int:
     if not judged_as.model and not case.profiles and case.gpu_model:
         judged_as = replace(setup, model=setup.book.specs.model(case.gpu_model))
     args.with_ptx, labels, timed = not case.profiles, [source.name for source in case.sources], None
-
-    def compared(profiles: tuple[Path, ...]) -> tuple[Report, Report, Comparison]:
-        sides = [[source, *profiles[at : at + 1]] for at, source in enumerate(case.sources)]
-        return bench.compared(args, judged_as, sides, labels)
-
+    compared = partial(bench.compared, args, judged_as, case.sources, labels=labels)
     before, after, comparison = compared(case.profiles)
     with tempfile.TemporaryDirectory(prefix="frx-") as folder:
         try:

@@ -68,6 +68,8 @@ def need_workload(args: argparse.Namespace) -> None:
 def folder_from(args: argparse.Namespace) -> Path:
     from frx.collect.bundle import new_folder
 
+    if resumed := getattr(args, "resume", None):
+        return Path(resumed)
     name = getattr(args, "run_id", None) or args.name
     return new_folder(Path(args.out), args.default_name if name is None else name, may_number=name is None)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import shlex
-from pathlib import Path
 from typing import Any
 
 from frx.cli import collect, options
@@ -54,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
 
     detail = collect.detail_of(args, mode="dev", profiler_steps=0)
     request = Request(args.workload, detail, collect.markers_from(args), trial=Trial(args.steps))
-    folder = Path(args.resume) if args.resume else collect.folder_from(args)
+    folder = collect.folder_from(args)
     with trial_folder(folder, "refine", args.workload, bool(args.resume)):
         say(UNCOVERED)
         rounds, settled = refine(request, folder, args.rounds, timeline_settings(setup), finished)

@@ -85,14 +85,15 @@ def _given(value: float | None, otherwise: float) -> float:
 
 
 def _folder(args: argparse.Namespace) -> Path:
-    folder = Path(args.resume) if args.resume else collect.folder_from(args)
+    folder = collect.folder_from(args)
     say(f"trials are saved as they end; go on from them with --resume {shlex.quote(str(folder))}")
     return folder
 
 
 def _kernel(args: argparse.Namespace, setup: Setup) -> tuple[Tuning, Path]:
-    from frx.bench.prepare import launch_file_for, read_unit
+    from frx.bench.prepare import read_unit
     from frx.collect.trials import trial_folder
+    from frx.static.launch_file import launch_file_for
     from frx.table.table import Note
     from frx.tune.kernels import KernelSearch
     from frx.tune.ledger import Ledger
@@ -100,7 +101,7 @@ def _kernel(args: argparse.Namespace, setup: Setup) -> tuple[Tuning, Path]:
 
     source, static = Path(args.source), bench.static_of(args)
     read_unit(source, static)
-    if not (file := launch_file_for(source, static)):
+    if not (file := launch_file_for(source, static.launch_file)):
         raise FrxError(f"there is no launch.yaml beside {source}; give --launch, or a training script after --")
     target, no_gpu = bench.find_target(setup)
     space = Space(source, file, static, target)

@@ -70,14 +70,11 @@ class Bundle:
     def note(self, note_id: str, message: str) -> None:
         self.manifest["notes"].append({"id": note_id, "message": message})
 
-    def update(self, **facts: Any) -> bool:
+    def update(self, **facts: Any) -> None:
         """On a full disk the manifest stays as it was, and then says that the run did not end."""
         self.manifest |= facts | {"files": [file.relative_to(self._root).as_posix() for file in self._files()]}
-        try:
+        with contextlib.suppress(OSError):
             self._write_manifest()
-        except OSError:
-            return False
-        return True
 
     def _write_manifest(self) -> None:
         draft = self._root / ".manifest.json"

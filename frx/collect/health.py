@@ -20,6 +20,10 @@ from frx.recorder.events import HOST_COLUMNS
 _DEVICE_SEARCH_BYTES = 4 << 20  # a process names its device before its first step
 
 
+def host_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class _Table:
     """A CSV that grows row by row, and is rewritten whole or not at all."""
 
@@ -95,9 +99,8 @@ class HealthSampler:
         elapsed = time.monotonic() - self._last
         busy = round(spent / elapsed, 2) if self._cpu_seconds else None
         self._cpu_seconds, self._last = seconds, self._last + elapsed
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         memory = psutil.virtual_memory()
-        return [busy, cores, resident >> 20, (memory.total - memory.available) >> 20, memory.total >> 20]
+        return [busy, host_cpus(), resident >> 20, (memory.total - memory.available) >> 20, memory.total >> 20]
 
     def _read_devices(self) -> None:
         """The recorder knows the UUID of the GPU that each process computes on."""

@@ -15,8 +15,8 @@ from typing import Any
 
 from frx.errors import FrxError
 from frx.recorder.markers import Marker, rewrite
-from frx.rulebook.document import RulebookError, read_document
-from frx.rulebook.schema import schema_problems
+from frx.rulebook.document import read_document
+from frx.rulebook.schema import checked_document
 
 _PLACE = re.compile(r"(.+):(?:([0-9]{1,9})(?:-([0-9]{1,9}))?|([^\W\d][\w.]*)(?:@([\w.]+))?)")
 _FORMS = "FILE:40-52, FILE:FUNCTION, MODULE:Class.method or MODULE:FUNCTION@CALL"
@@ -44,10 +44,8 @@ def read_markers(path: Path) -> tuple[list[Marker], list[str]]:
     document = read_document(path)
     if isinstance(document.data, dict) and "targets" in document.data:
         return _from_ncompass(document.data["targets"], path)
-    if problems := schema_problems(document, "markers"):
-        raise RulebookError(problems)
     markers = []
-    for entry in document.data["markers"]:
+    for entry in checked_document(document, "markers").data["markers"]:
         entry = {"at": entry} if isinstance(entry, str) else entry
         markers.append(
             parse_marker(entry["at"], path.parent) | {k: entry[k] for k in ("name", "first", "last") if k in entry}

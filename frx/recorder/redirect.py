@@ -9,13 +9,13 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from .imports import when_imported
 from .overlay import Overlay
+from .patching import Function
 
-Function = Callable[..., Any]
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 READ, WRITE, UPDATE = "read", "write", "update"
 # Functions that hand a path to native code: module, attribute, the argument's position and name, and its use.

@@ -38,6 +38,13 @@ def over_gpus(facts: Facts, name: str, worst: bool = False) -> Value:
     return None if np.isnan(values).all() else float((np.nanmax if worst else np.nanmean)(values))
 
 
+def largest_parts(facts: Facts, names: Iterable[str], scope: str, row: int, least: float) -> dict[str, float]:
+    """Those of a breakdown that reach `least`, the largest first."""
+    values = {name: facts.value(name, scope, row) for name in names if facts.sees(scope, [name])}
+    kept = [(name, value) for name, value in values.items() if isinstance(value, float) and value >= least]
+    return dict(sorted(kept, key=lambda part: -part[1]))
+
+
 @dataclass(frozen=True)
 class Describer:
     facts: Facts
@@ -135,13 +142,8 @@ class Describer:
         return min([_CONFIDENCE[outcome.status], *caps.values()], key=_LEVELS.index), tuple(caps)
 
     def _breakdown(self, names: Iterable[str], scope: str, row: int) -> tuple[Measure, ...]:
-        values = {
-            name: value
-            for name in names
-            if self.facts.sees(scope, [name]) and isinstance(value := self.facts.value(name, scope, row), float)
-        }
-        largest = sorted((name for name in values if values[name] >= _BREAKDOWN_LEAST), key=lambda name: -values[name])
-        return tuple(self.measure(name, scope, row) for name in largest[:_BREAKDOWN_ROWS])
+        largest = largest_parts(self.facts, names, scope, row, _BREAKDOWN_LEAST)
+        return tuple(self.measure(name, scope, row) for name in list(largest)[:_BREAKDOWN_ROWS])
 
     def _validation(self, outcome: Outcome, scope: str, kernel: str | None) -> Validation:
         facts, row, targets = self.facts, outcome.row, []

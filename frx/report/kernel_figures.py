@@ -10,6 +10,7 @@ import numpy as np
 
 from frx.engine.facts import Facts
 from frx.report.evidence import Evidence
+from frx.report.findings import largest_parts
 from frx.report.locations import line_location
 from frx.report.model import Kernel, Location, Measure, Report
 
@@ -44,11 +45,8 @@ def kernel_figures(evidence: Evidence, report: Report) -> Iterator[KernelFigure]
         for finding in (one for one in report.findings if one.kernel_index == at):
             for place in finding.locations:
                 blamed[(place.file, place.line) if place.line else place.address].append(finding.rule)
-        values = (
-            (name, facts.value(name, "launch", kernel.launch_index)) for name in facts.book.breakdowns["stalls"][0]
-        )
-        known = sorted(((v, name) for name, v in values if isinstance(v, float) and v >= _LEAST_STALL), reverse=True)
-        stalls = tuple(Measure(name, facts.describe(name)[0], value, "ratio") for value, name in known)
+        parts = largest_parts(facts, facts.book.breakdowns["stalls"][0], "launch", kernel.launch_index, _LEAST_STALL)
+        stalls = tuple(Measure(name, facts.describe(name)[0], value, "ratio") for name, value in parts.items())
         lines, left_out = _measured_lines(facts, kernel, blamed)
         cost = "the warp samples" if lines else "the PTX instructions that are predicted to run"
         lines = lines or _predicted_lines(evidence, kernel, blamed)

@@ -11,7 +11,7 @@ from frx.errors import FrxError, did_you_mean
 from frx.rulebook.document import Problem, RulebookError, Spot, read_document
 from frx.rulebook.gpu_specs import Model, Product
 from frx.rulebook.model import Rulebook
-from frx.rulebook.schema import schema_problems
+from frx.rulebook.schema import checked_document
 
 PEAKS = {f"peak_{kind}_tflops": (kind, 1e12) for kind in ("fp32", "fp64", "tf32", "fp16")}
 PEAKS["peak_memory_bw_gbps"] = ("bandwidth", 1e9)
@@ -58,9 +58,8 @@ class ArchProfile:
 
 
 def read_arch_profile(path: Path, book: Rulebook) -> ArchProfile:
-    document = read_document(path)
-    if problems := schema_problems(document, "arch_profile"):
-        raise RulebookError(problems)
+    document = checked_document(read_document(path), "arch_profile")
+    problems = []
     root, data = Spot(document), document.data
     keyed = [(key, entry, root / "profiles" / key) for key, entry in data.get("profiles", {}).items()]
     rest = {key: value for key, value in data.items() if key not in ("profiles", "version")}

@@ -1,4 +1,4 @@
-"""Keep the built-in rulebook ready built, since parsing it takes a third of a small analysis."""
+"""Keep rulebooks that have passed ready built, since parsing and checking take longer than a small analysis."""
 
 from __future__ import annotations
 
@@ -11,20 +11,27 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from frx.paths import cache_folder
+from frx.rulebook.document import MAX_BYTES
 from frx.rulebook.model import Rulebook
 
 _PACKAGE = Path(__file__).parents[1]
 _MOST_ENTRIES = 8
 
 
-def entry_for(files: Sequence[Path]) -> Path | None:
-    """Named after the files, and after the code that makes a rulebook of them."""
+def entry_for(*layers: Sequence[Path]) -> Path | None:
+    """Named after the files, and after the code that makes a rulebook of them. None if one cannot be read."""
     code = [
         path for part in ("rulebook", "rulebook/schemas", "expr", "table") for path in (_PACKAGE / part).glob("*.*")
     ]
     digest = hashlib.sha256(sys.version.encode())
-    for path in (*files, *sorted(code)):
-        digest.update(os.fsencode(path) + b"\0" + path.read_bytes() + b"\0")
+    for files in (*layers, sorted(code)):
+        digest.update(b"\1")
+        for path in files:
+            try:
+                with path.open("rb") as file:
+                    digest.update(os.fsencode(path) + b"\0" + file.read(MAX_BYTES + 1) + b"\0")
+            except OSError:
+                return None
     folder = cache_folder()
     return folder and folder / f"rulebook-{digest.hexdigest()[:32]}.pickle"
 
@@ -33,6 +40,8 @@ def load(entry: Path) -> Rulebook | None:
     with contextlib.suppress(Exception), entry.open("rb") as file:  # a damaged pickle can raise anything
         if not hasattr(os, "getuid") or os.fstat(file.fileno()).st_uid == os.getuid():  # another user's is their code
             book = pickle.load(file)
+            with contextlib.suppress(OSError):
+                os.utime(entry)  # those in use are the last to go
             return book if isinstance(book, Rulebook) else None
     return None
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from frx.errors import did_you_mean
-from frx.rulebook.document import Document, Problem
+from frx.rulebook.document import Document, Problem, RulebookError
 
 FORMAT_VERSION = 1
 SCHEMAS = Path(__file__).parent / "schemas"
@@ -32,6 +32,12 @@ def schema_problems(document: Document, name: str) -> list[Problem]:
         message = f"format version {version} is newer than this frx reads ({FORMAT_VERSION}); upgrade frx"
         return [document.problem(("version",), message)]
     return [problem for error in _validator(name).iter_errors(document.data) for problem in _worded(document, error)]
+
+
+def checked_document(document: Document, name: str) -> Document:
+    if problems := schema_problems(document, name):
+        raise RulebookError(problems)
+    return document
 
 
 def drop_misfits(document: Document, name: str) -> bool:

@@ -15,7 +15,7 @@ from frx.rulebook.document import RulebookError, Spot, read_document
 from frx.rulebook.gpu_specs import Model
 from frx.rulebook.load import load_rulebook
 from frx.rulebook.model import LIMIT_PREFIX, Limit, Rulebook
-from frx.rulebook.schema import schema_problems
+from frx.rulebook.schema import checked_document
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,7 @@ def read_config(path: Path | None) -> tuple[dict[str, Any], Spot | None]:
     """A config's settings, with its paths made relative to the file."""
     if path is None:
         return {}, None
-    document = read_document(path)
-    if problems := schema_problems(document, "config"):
-        raise RulebookError(problems)
+    document = checked_document(read_document(path), "config")
     config = dict(document.data)
     rules = config.get("rules", [])
     config["rules"] = [path.parent / Path(item).expanduser() for item in ([rules] if isinstance(rules, str) else rules)]

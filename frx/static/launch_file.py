@@ -13,7 +13,7 @@ from frx.errors import FrxError
 from frx.expr.scalar import Values, number_of
 from frx.expr.syntax import ExpressionError, parse
 from frx.rulebook.document import RulebookError, Spot, read_document
-from frx.rulebook.schema import schema_problems
+from frx.rulebook.schema import checked_document
 from frx.static.launch import LaunchSpec, parse_shape
 from frx.static.ptx.machine import Shape
 
@@ -95,10 +95,14 @@ def _is_plain(sizes: Any) -> bool:
     return all(_PLAIN.fullmatch(str(size)) for size in (sizes if isinstance(sizes, list) else [sizes]))
 
 
+def launch_file_for(source: Path, given: Path | None) -> LaunchFile | None:
+    path = given or source.parent / LAUNCH_FILE
+    return read_launch_file(path) if given or path.is_file() else None
+
+
 def read_launch_file(path: Path) -> LaunchFile:
-    document = read_document(path)
-    if problems := schema_problems(document, "launch"):
-        raise RulebookError(problems)
+    document = checked_document(read_document(path), "launch")
+    problems = []
     root, data = Spot(document), document.data
     layers = [(root, data), *((root / "files" / name, entry) for name, entry in data.get("files", {}).items())]
     shapes = [(spot / key, key, entry[key]) for spot, entry in layers for key in ("grid", "block") if key in entry]

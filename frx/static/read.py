@@ -15,7 +15,7 @@ from frx.readers.kernel_names import demangled, function_name, template_argument
 from frx.rulebook.gpu_specs import Capability
 from frx.static.compile import Compiled, compile_source
 from frx.static.launch import LaunchSpec
-from frx.static.launch_file import LAUNCH_FILE, LaunchFile, read_launch_file
+from frx.static.launch_file import LAUNCH_FILE, LaunchFile, launch_file_for
 from frx.static.observe import StaticKernel, observe
 from frx.static.options import StaticOptions
 from frx.static.ptx.parse import Module, parse_ptx
@@ -154,10 +154,9 @@ class StaticReader:
 
     def _launch_file(self, path: Path, functions: set[str]) -> LaunchFile | None:
         """The one given, or the one beside the file if it is about one of its kernels."""
-        given, beside = self.options.launch_file, path.with_name(LAUNCH_FILE)
-        if not given and not beside.is_file():
+        given = self.options.launch_file
+        if not (file := launch_file_for(path, given)):
             return None
-        file = read_launch_file(given or beside)
         wanted = function_name(file.settings(path).get("kernel", ""))
         if wanted and wanted not in functions and functions:
             if given:

@@ -36,11 +36,11 @@ class Names:
             label: re.compile("|".join(f"(?:{one})" for one in patterns))
             for label, patterns in settings.patterns.items()
         }
-        self._verdicts: dict[str, Array] = {}
+        self._verdicts = {label: np.full(len(self.texts), -1, dtype=np.int8) for label in self._patterns}
 
     def match(self, label: str, events: Array) -> Array:
         """Each name is tested once, and only if an event asks."""
-        known = self._verdicts.setdefault(label, np.full(len(self.texts), -1, dtype=np.int8))
+        known = self._verdicts[label]
         names = events["name"]
         for name in np.unique(names[known[names] < 0]).tolist():
             known[name] = self._patterns[label].search(self.texts[name]) is not None

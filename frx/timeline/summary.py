@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -91,9 +92,9 @@ class _GpuReducer:
             inside = (np.arange(len(starts)) >= skipped) & (starts < window.ends[0])
             if self._is_recorded(window, starts[inside], ends[inside]):
                 causes = self._shares(window, int(ends[0]) if len(ends) else None)
-                is_paced = timeline.steps and not self._trace.is_cut
-                edges = self._step_edges(starts[skipped:], ends[skipped:]) if is_paced else starts[:0]
-                if timeline.steps and is_paced:
+                edges = starts[:0]
+                if timeline.steps and not self._trace.is_cut:
+                    edges = self._step_edges(starts[skipped:], ends[skipped:])
                     timeline.steps = paced(timeline.steps, edges)
                 if most := self._settings.pieces:
                     timeline.strip = strip_of(ops, self._host.names.texts, window, causes, edges, most)
@@ -107,7 +108,7 @@ class _GpuReducer:
 
     def _step_edges(self, starts: Array, ends: Array) -> Array:
         """A step is over when the GPU is done with it. A host that runs ahead has shorter steps at first."""
-        ops, issued = self._ops, self._issued()
+        ops, issued = self._ops, self._issued
         own = ops["start"][(self._launch >= 0) & (issued >= starts[0])]
         backlog = ops["end"][ops["start"] < own.min()].max(initial=starts[0]) if len(own) else starts[0]
         order = np.argsort(issued, kind="stable")
@@ -129,6 +130,7 @@ class _GpuReducer:
             message += "They are judged as ending there; the totals are as recorded."
             self._timeline.note("overlapping_kernels", message)
 
+    @cached_property
     def _issued(self) -> Array:
         """When each operation was launched, or else when it started."""
         calls = self._host.calls
@@ -148,12 +150,12 @@ class _GpuReducer:
             return Spans.between(
                 ops["start"].min(), max(ops["end"].max(), operators["end"].max() if len(operators) else -(1 << 62))
             )
-        issued = self._issued()
+        issued = self._issued
         start = ops["end"][issued < starts[0]].max(initial=starts[0]) if after_warm_up else starts[0]
         return Spans.between(start, ops["end"][issued < ends[-1]].max(initial=ends[-1]))
 
     def _is_recorded(self, window: Spans, starts: Array, ends: Array) -> bool:
-        calls, issued = self._host.calls, np.sort(self._issued())
+        calls, issued = self._host.calls, np.sort(self._issued)
         launches = calls[
             self._host.names.match("launch_call", calls)
             & (calls["start"] >= window.starts[0])
@@ -165,7 +167,7 @@ class _GpuReducer:
             recorded if recorded.all() else np.isin(launches["link"], self._trace.take(ev.KERNEL, ev.GRAPH)["link"])
         )
         # Work that was still in the queue when the recording ended is not lost.
-        last = self._issued()[self._launch >= 0].max(initial=window.starts[0])
+        last = self._issued[self._launch >= 0].max(initial=window.starts[0])
         queued = (launches["start"] > last) & (launches["start"] < self._ops["end"].max())
         lost = 1 - (recorded | queued).mean() if len(launches) else 0
         empty = int((np.searchsorted(issued, ends) == np.searchsorted(issued, starts)).sum())

@@ -28,7 +28,6 @@ class KernelSearch:
     def __init__(self, space: Space, target: Target, ledger: Ledger, progress: Callable[[str], None]) -> None:
         self._space, self._target, self._ledger, self._progress = space, target, ledger, progress
         self._rows: dict[str, Row] = {}
-        self._notes: dict[str, Note] = {}
 
     def shortlist(self, variants: Sequence[Variant]) -> list[Row]:
         """The best first. Predictions order the trials, and only what cannot run is dropped."""
@@ -71,17 +70,15 @@ class KernelSearch:
             for label, one in benches.items()
             if one.speedup and one.interval and one.verdict == "faster"
         }
-        winner = None
+        winner, notes = None, dict[str, Note]()
         if label := pick(ratios, {label: len(self._rows[label].settings) for label in ratios}, least):
             winner = self._rows[label] = replace(self._rows[label], status="winner")
-            self._notes |= {note.id: note for note in benches[label].notes}
+            notes = {note.id: note for note in benches[label].notes}
         edits, checks = (
             tuple(self._edits(winner.settings)) if winner else (),
             {"outputs": "compared before and after timing"},
         )
-        return Tuning(
-            "kernel", True, "s", tuple(self._rows.values()), winner, edits, (), checks, tuple(self._notes.values())
-        )
+        return Tuning("kernel", True, "s", tuple(self._rows.values()), winner, edits, (), checks, tuple(notes.values()))
 
     def _time(self, rows: Sequence[Row], plan: Plan, status: str) -> dict[str, Bench]:
         space, gpu = self._space, self._target.gpu

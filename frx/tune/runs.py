@@ -11,8 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import psutil
-
+from frx.collect.health import host_cpus
 from frx.collect.record import Collected, Request, Trial, record
 from frx.collect.settings import Detail
 from frx.collect.trials import require_steps
@@ -46,13 +45,16 @@ class Measured:
     samples_per_s: float | None = None
     steps_per_s: float | None = None
     steps: int = 0
-    epoch_steps: int | None = None
     losses: list[float | None] = field(default_factory=list)
     values: dict[str, Any] = field(default_factory=dict)  # what was in force, by the names that candidates use
     gpu_memory: int | None = None
     wall_s: float = 0.0
     run: str = ""
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def epoch_steps(self) -> int | None:
+        return self.values.get("loader.epoch_steps")
 
 
 @dataclass(frozen=True)
@@ -135,11 +137,6 @@ def allocator_value(added: str) -> str:
     return ",".join([*kept, added])
 
 
-def host_cpus() -> int:
-    process = psutil.Process()
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
-
-
 def usual_steps() -> int:
     """Workers deliver in bursts, so each needs several turns."""
     return 4 * min(max(host_cpus(), 8), 16)
@@ -166,13 +163,11 @@ def _measured(collected: Collected, settings: Settings, window: Window, wall_s: 
         }
     first = min(logs, key=lambda log: log.rank or 0, default=StepLog())
     steps = min((len(log.steps) for log in logs), default=0)
-    epoch_steps = None
     if batches := values["loader.batches"]:  # several make a step, where gradients accumulate
-        epoch_steps = values["loader.epoch_steps"] = -(-batches // max(round(loaders[0]["fetched"] / max(steps, 1)), 1))
+        values["loader.epoch_steps"] = -(-batches // max(round(loaders[0]["fetched"] / max(steps, 1)), 1))
     measured = Measured(
         _rejection(collected, settings, values, steps - window.warm_up),
         steps=steps,
-        epoch_steps=epoch_steps,
         losses=[step.loss for step in first.steps],
         values=values,
         gpu_memory=max((log.memory["reserved"] for log in logs if "reserved" in log.memory), default=None),

@@ -54,7 +54,6 @@ class Policy:
 
 @dataclass
 class _Entry:
-    settings: Settings
     is_safe: bool
     measured: Measured
     row: Row
@@ -80,7 +79,7 @@ class Search:
         self._noise, self._base = distance(runs[0].losses, runs[1].losses), geometric_mean(map(self._rate, runs))
         self._progress(f"baseline: {self._base:.4g} {self._unit}")
         row = Row(BASELINE, {}, BASELINE, value=self._base, speedup=1.0, measures=_measures(runs[0]))
-        self._entries[BASELINE] = _Entry({}, True, runs[0], row)
+        self._entries[BASELINE] = _Entry(True, runs[0], row)
         self._race(candidates)
         winner = self._finals(self._promoted())
         rows = tuple(entry.row for entry in self._entries.values())
@@ -112,15 +111,14 @@ class Search:
         """Each candidate is tried on top of the best so far."""
         best, policy = self._entries[BASELINE], self._policy
         for at, candidate in enumerate(candidates):
-            tried = []
-            for value in _values(candidate, best.measured.values | {"trial.steps": policy.race.total}):
+            tried, now = [], best.measured.values | {"trial.steps": policy.race.total}
+            for value in _values(candidate, now):
                 if len(self._entries) > policy.max_trials:
-                    now = best.measured.values | {"trial.steps": policy.race.total}
                     left = ", ".join(one.id for one in candidates[at:] if list(_values(one, now)))
                     message = f"--max-trials was reached, with these left to try: {left}."
                     self._notes.setdefault("trials_left", Note("trials_left", message))
                     return
-                settings = {**best.settings, candidate.setting: value}
+                settings = {**best.row.settings, candidate.setting: value}
                 if label_of(settings) not in self._entries:
                     tried.append(self._try(settings, best.is_safe and candidate.safe))
             fastest = max(tried, key=lambda entry: entry.row.speedup or 0, default=best)
@@ -135,7 +133,7 @@ class Search:
         else:
             row = replace(row, value=self._rate(measured), speedup=self._rate(measured) / self._base)
         self._progress(f"trial {len(self._entries)}, {label}: {problem or f'{row.speedup:.2f}x'}")
-        return self._entries.setdefault(label, _Entry(settings, is_safe, measured, row))
+        return self._entries.setdefault(label, _Entry(is_safe, measured, row))
 
     def _problem(self, baseline: Measured, measured: Measured, noise: float, is_safe: bool) -> str | None:
         return measured.rejection or self._policy.loss.problem(baseline.losses, measured.losses, noise, is_safe)
@@ -145,7 +143,9 @@ class Search:
         hopeful = (one for one in self._entries.values() if (one.row.speedup or 0) > 1 + self._policy.min_speedup / 2)
         ranked = sorted(hopeful, key=lambda entry: -(entry.row.speedup or 0))
         simpler = [
-            one for at, one in enumerate(ranked) if all(len(one.settings) < len(o.settings) for o in ranked[:at])
+            one
+            for at, one in enumerate(ranked)
+            if all(len(one.row.settings) < len(o.row.settings) for o in ranked[:at])
         ]
         return (simpler + [one for one in ranked if one not in simpler])[: self._policy.finalists]
 
@@ -166,7 +166,7 @@ class Search:
             is_open = {label: r.low <= 1 + policy.min_speedup < r.high for label, r in ratios.items()}
             best = max(ratios, key=lambda label: ratios[label].speedup, default="")
             finalists = [entry for entry in finalists if is_open.get(best) and entry.row.label in ratios]
-        label = pick(ratios, {label: len(self._entries[label].settings) for label in ratios}, policy.min_speedup)
+        label = pick(ratios, {label: len(self._entries[label].row.settings) for label in ratios}, policy.min_speedup)
         if runs[BASELINE]:
             baseline = self._entries[BASELINE]
             baseline.row = replace(baseline.row, value=geometric_mean(map(self._rate, runs[BASELINE])))
@@ -179,10 +179,10 @@ class Search:
         self._progress(f"finals, round {number} of {rounds}")
         for entry in entries[:: 1 if number % 2 else -1]:
             own, repeat = runs[entry.row.label], f"final {number}"
-            if not entry.settings:
+            if not entry.row.settings:
                 own.append(self._baseline(self._policy.final, repeat))
             elif not any(one.rejection for one in own):
-                own.append(self._measure(entry.settings, self._policy.final, repeat))
+                own.append(self._measure(entry.row.settings, self._policy.final, repeat))
 
     def _judged(
         self, entry: _Entry, baseline: Sequence[Measured], own: Sequence[Measured], confidence: float
