@@ -42,6 +42,14 @@ notes:
     message: >-
       The first {{ steps.warm_up | int }} step(s), which took {{ steps.warm_up_time | show }}, are set apart as warm-up.
       --scope run includes them.
+  recording_cost:
+    when: known(recording.bookkeeping) or known(recording.paused)
+    message: >-
+      {% if recording.bookkeeping %}Recording cost at least {{ recording.bookkeeping | show }} a step.{% endif %}{% if
+      recording.paused %} The profiler's window paused the job for {{ recording.paused | show }}, which is in no step's
+      time.{% endif %}{% if recording.profiled_steps %} The {{ recording.profiled_steps | int }} step(s) in and next to it
+      took {{ recording.profiled_step | show }} each, and are {% if recording.profiled_are_judged %}judged, since there
+      are too few others{% else %}left out of the step time{% endif %}.{% endif %}
   unexplained_idle:
     when: idle.unexplained > limit.run_loss
     message: >-

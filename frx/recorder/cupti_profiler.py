@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterable
-from importlib import import_module
+from importlib import import_module, metadata
 from typing import Any
 
 from .journal import rank
+from .patching import release_of
 
 _BUFFER_BYTES = 8 << 20
 _DIRECTIONS = {1: "HtoD", 2: "DtoH", 8: "DtoD", 10: "PtoP"}
@@ -18,9 +20,32 @@ _MEMORY = {1: "Pageable", 2: "Pinned", 3: "Device"}
 _NAMES = {"input": "enumerate(DataLoader)", "compile": "entire_frame_compile"}  # as the rulebook knows them
 
 
+def _import_cupti() -> Any:
+    """Import cupti-python, unless it is newer than the CUPTI that torch has loaded, whose records it would misread."""
+    bindings = _installed("cupti-python")
+    library = _installed("nvidia-cuda-cupti") or _installed("nvidia-cuda-cupti-cu12")
+    wanted = "cupti-python" if not library else f"'cupti-python=={library[0]}.{library[1]}.*'"
+    if bindings and library and (bindings > library or bindings[0] != library[0]):
+        versions = f"cupti-python {bindings[0]}.{bindings[1]} does not fit CUPTI {library[0]}.{library[1]}"
+        raise ImportError(f"{versions}. Install {wanted} beside the workload's torch, or use --backend torch")
+    try:
+        return import_module("cupti.cupti")
+    except ImportError as error:
+        raise ImportError(f"{error}. Install {wanted} beside the workload's torch") from None
+
+
+def _installed(distribution: str) -> tuple[int, ...] | None:
+    try:
+        return release_of(metadata.version(distribution))
+    except metadata.PackageNotFoundError:
+        return None
+
+
 class CuptiProfiler:
+    ANNOTATED = frozenset(("forward", "backward", "optimizer", "checkpoint", *_NAMES))
+
     def __init__(self, path: str) -> None:
-        cupti = import_module("cupti.cupti")
+        cupti = _import_cupti()
         self._cupti, self._path, kinds = cupti, path, cupti.ActivityKind
         self._kinds = (kinds.CONCURRENT_KERNEL, kinds.MEMCPY, kinds.MEMSET, kinds.RUNTIME, kinds.DRIVER)
         self._events: list[dict[str, Any]] = []
@@ -42,7 +67,7 @@ class CuptiProfiler:
             times, link = (one.start, one.end), {"correlation": one.correlation_id}
             if one.kind in (kinds.RUNTIME, kinds.DRIVER):
                 domain = domains.RUNTIME_API if one.kind == kinds.RUNTIME else domains.DRIVER_API
-                name = self._cupti.get_callback_name(domain, one.cbid)
+                name = re.sub(r"_v\d{4,}$", "", self._cupti.get_callback_name(domain, one.cbid))  # cudaMalloc_v3020
                 self._add("cuda_runtime", name, (os.getpid(), one.thread_id), times, **link)
                 continue
             where = (one.device_id, one.stream_id)
@@ -62,10 +87,17 @@ class CuptiProfiler:
         start = now()
         return lambda: self._add("user_annotation", _NAMES.get(phase, phase), where, (start, now()))
 
-    def stop(self) -> None:
-        cuda, devices = sys.modules["torch"].cuda, []
+    def leave_to_parent(self) -> None:
+        """A forked child makes no CUDA calls, so CUPTI records nothing there."""
+
+    def stop(self, may_wait: bool, may_detach: bool) -> bool:
+        """Write the trace. Return whether CUPTI stays attached: it does, since only a CUDA callback may detach it."""
+        self.step()
+        cuda = sys.modules["torch"].cuda
+        devices = []
         if cuda.is_initialized():
-            cuda.synchronize()  # once, as torch.profiler does, or the last step's kernels are lost
+            if may_wait:
+                cuda.synchronize()  # once, as torch.profiler does, or the last step's kernels are lost
             found = cuda.get_device_properties(cuda.current_device())
             devices = [{"id": cuda.current_device(), "name": found.name, "numSms": found.multi_processor_count}]
         self._cupti.activity_flush_all(1)
@@ -77,3 +109,4 @@ class CuptiProfiler:
             head = {"deviceProperties": devices, "distributedInfo": {"rank": rank()}}
             with open(self._path, "w", encoding="utf-8") as file:
                 json.dump({**head, "traceEvents": self._events}, file)
+        return True

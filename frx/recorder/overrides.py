@@ -59,7 +59,7 @@ class Overrides:
         def call(module: Any, /, *arguments: Any, **options: Any) -> Any:
             if recorder.compiling() or self._is_inside or get_ident() != recorder.thread:
                 return original(module, *arguments, **options)
-            if recorder.clock.phase in WAITS or recorder.clock.phase == "backward":
+            if recorder.clock.phase in WAITS or recorder.in_backward:
                 return original(module, *arguments, **options)
             self._is_inside = True
             try:

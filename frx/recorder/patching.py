@@ -12,6 +12,11 @@ from typing import Any
 Function = Callable[..., Any]
 
 
+def release_of(version: str) -> tuple[int, ...]:
+    """Return the major and minor number. Comparing torch's own version object would import packages."""
+    return tuple(map(int, version.split(".")[:2]))
+
+
 def replace(root: Any, path: str, make: Callable[[Function], Function]) -> None:
     """What this version of the library lacks is passed over."""
     *owners, name = path.split(".")
@@ -19,6 +24,14 @@ def replace(root: Any, path: str, make: Callable[[Function], Function]) -> None:
         owner = functools.reduce(getattr, owners, root)
         original = getattr(owner, name)
         setattr(owner, name, functools.wraps(original)(make(original)))
+
+
+def replace_inside_decorator(function: Any, make: Callable[[Function], Function]) -> None:
+    """Wrap what a decorated function calls. The function itself stays the same object, under all its names."""
+    inner = getattr(function, "__wrapped__", None)
+    for cell in getattr(function, "__closure__", None) or ():
+        if inner is not None and cell.cell_contents is inner:
+            cell.cell_contents = functools.wraps(inner)(make(inner))
 
 
 def hide_from_dynamo(eval_frame: Any) -> None:
@@ -34,6 +47,7 @@ def hide_from_dynamo(eval_frame: Any) -> None:
     for value in (value for module in modules for value in list(vars(module).values())):
         if isinstance(value, (type, FunctionType)) and value.__module__.startswith(f"{__package__}."):
             for member in vars(value).values() if isinstance(value, type) else [value]:
+                member = member.fget if isinstance(member, property) else member
                 while isinstance(member, FunctionType):
                     hide(member.__code__)
                     member = getattr(member, "__wrapped__", None)

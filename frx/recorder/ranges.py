@@ -13,6 +13,7 @@ from typing import Any
 
 from .markers import Marker
 from .recorder import Recorder
+from .torch_profiler import open_range
 
 
 class Ranges:
@@ -53,8 +54,7 @@ class Ranges:
         endings, torch = list[Callable[[], Any]](), sys.modules.get("torch")
         autograd: Any = getattr(torch, "autograd", None)
         if hasattr(autograd, "_profiler_enabled") and autograd._profiler_enabled():
-            record = autograd.profiler.record_function(name).__enter__()
-            endings.append(functools.partial(record.__exit__, None, None, None))
+            endings.append(open_range(name))
         if self._nvtx is None:
             self._nvtx = _find_nvtx(torch)
         if self._nvtx:

@@ -11,41 +11,53 @@ import sys
 import threading
 from collections.abc import Callable
 from threading import get_ident
+from time import perf_counter
 from typing import Any, TypeVar, cast
 
 from .boundaries import Boundaries
 from .clock import OTHER, WAITS, Clock
 from .events import EventLog
-from .frames import user_places
+from .frames import is_running, user_places
 from .journal import Journal, rank
+from .observer import Observer
 from .skim import Skim
 from .stacks import StackSampler
-from .stream_timer import StreamTimer
 from .tally import Tally
 from .window import Window
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 _STALLS = frozenset(("input", "checkpoint", "compile", "communication"))
 _WORK = frozenset(("forward", "backward", "optimizer"))
-_MOST_TENSORS, _MOST_LOADERS = 8, 64
+_MOST_LOADERS = 64
 
 
 def guarded(method: Method) -> Method:
+    """Run a method out of dynamo's sight, count its time as the recorder's, and let no fault of it reach the job."""
+
     @functools.wraps(method)
     def call(self: Recorder, *arguments: Any) -> Any:
+        done_s = self.own_time_s - perf_counter()  # so that a nested call is not counted twice
+        dynamo = self.set_dynamo(None)
         try:
             return method(self, *arguments)
         except Exception as error:
             self.fail(error)
+        finally:
+            self.set_dynamo(dynamo)
+            self.own_time_s = done_s + perf_counter()
 
     return cast(Method, call)
 
 
 class Recorder:
     def __init__(self, settings: dict[str, Any]) -> None:
-        self.compiling: Callable[[], bool] = bool  # torch's own test, once there is one
-        self.profiles_itself = False
+        # Both become torch's own functions, once it is imported.
+        self.compiling: Callable[[], bool] = bool
+        self.set_dynamo: Callable[[Any], Any] = id
         self.overrides: Any = None  # in a trial of `frx tune`
+        self.in_backward = False
+        self.captures = 0  # of CUDA graphs, under way on any thread
+        self.is_data_parallel = False
         self.configure(settings)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forked)
@@ -57,10 +69,12 @@ class Recorder:
         self.thread: int | None = threading.main_thread().ident  # only the loop's thread is timed; None is off
         self.idle = True  # in no phase
         self.skim: Skim | None = None  # while only waits and updates are followed
+        self.own_time_s = 0.0
         self.journal = Journal(self.log, settings["single_steps"])
-        self.boundaries = Boundaries(self.clock, self._cut, self._emit)
-        self.window = Window(settings, self.log)
-        self._sampler = StackSampler(self.log, settings["stack_samples"], lambda: (self.thread, self.clock.phase))
+        self.observer = Observer(self.journal, self.log, self.is_off_limits)
+        self.boundaries = Boundaries(self.clock, self._cut, self._emit, self.log)
+        self.window = Window(settings, self.log, self._interrupted)
+        self._sampler = StackSampler(self.log, settings["stack_samples"], self._sampled)
         self._timed = _STALLS | _WORK if settings["time_phases"] else _STALLS
         self._open: list[tuple[str, Any, Any]] = []  # a phase, its first event, and its range in the profiler
         self._fetches: dict[int, Any] = {}  # by loader, the line that last waited for it
@@ -69,10 +83,16 @@ class Recorder:
         self._skim_from = max(settings["single_steps"], self.window.end) if skims else math.inf
         self._begun = self._finishes = False
 
+    def _sampled(self) -> tuple[int | None, str, bool]:
+        return self.thread, self.clock.phase, self.journal.timer is not None
+
+    @guarded
     def _forked(self) -> None:
+        self.window.leave_to_parent()
         if self.thread is not None:
-            self._inherited = (self.window, self.journal)  # freeing a profiler or a CUDA event would crash a child
+            inherits_cuda = self.journal.timer is not None or not self.observer.may_use_cuda
             self.configure(self.settings)
+            self.observer.may_use_cuda = not inherits_cuda
             self.thread = get_ident()
 
     def fail(self, error: Exception) -> None:
@@ -80,63 +100,122 @@ class Recorder:
         with contextlib.suppress(Exception):
             self.log.warn("recorder_failed", f"The recorder failed, and the job went on without it: {error!r}.")
         with contextlib.suppress(Exception):
-            self.window.close()
+            if not self.is_off_limits():  # else its deadline closes it
+                self.window.close(job_goes_on=True)
+
+    def is_off_limits(self) -> bool:
+        """Return whether backward or a graph capture is under way. The recorder does nothing until they end."""
+        if self.in_backward or self.captures:
+            return True
+        return self.journal.timer is not None and bool(sys.modules["torch"].cuda.is_current_stream_capturing())
 
     def is_timing(self) -> bool:
-        return get_ident() == self.thread and self.clock.phase not in WAITS
+        return get_ident() == self.thread and self.clock.phase not in WAITS and not self.is_off_limits()
 
     @guarded
     def enter(self, phase: str, call: str = "") -> bool:
-        """Whether `leave` is due. A wait names its `call`, and is charged to the user's line."""
-        if get_ident() != self.thread or self.clock.phase in WAITS:
-            return False
+        """Begin a phase, and return whether `leave` is due. A wait names its `call`, and is charged to a line."""
+        return self.is_timing() and self._enter(phase, call)
+
+    def _enter(self, phase: str, call: str = "") -> bool:
         if not self._begun and (phase == "input" or phase not in WAITS) and not self.begin():
             return False
-        place = user_places(sys._getframe(), 1) if call else ()
-        self.clock.enter(phase, (phase, call, *(place[0] if place else (None, None, None))) if call else None)
+        if self.window.is_overdue:
+            self._close_overdue_window()
+        wait = None
+        if call:
+            places = user_places(sys._getframe(), 1)
+            wait = (phase, call, *(places[0] if places else (None, None, None)))
+        self.clock.enter(phase, wait)
         self.idle = phase == OTHER
         timer = self.journal.timer
-        event = timer.mark() if timer and phase in self._timed else False
+        is_timed = phase in self._timed or (phase == "backward" and self.is_data_parallel)
+        event = timer.mark() if timer and is_timed else False
         self._open.append((phase, event, self.window.annotate(phase) if self.window.is_open else None))
         return True
 
     @guarded
-    def leave(self) -> None:
+    def leave(self, result: Any = None) -> None:
+        """End the innermost phase. A model's `result` can show the GPU, where its inputs were on the host."""
         if self._open:
-            phase, event, annotation = self._open.pop()
-            if annotation:
-                annotation()
+            phase, event, end_annotation = self._open.pop()
+            if end_annotation:
+                end_annotation()
             if event is not False and self.journal.timer:
                 self.journal.timer.measure(self.clock.tally, phase, event)
             self.clock.leave()
             self.idle = self.clock.phase == OTHER
+            if result is not None and not self._steps:
+                self.observer.find_gpu(result)
+
+    @guarded
+    def enter_model(self, phase: str, model: int, inputs: Any) -> bool:
+        """Begin the call of a whole model or the replay of a graph, and return whether `leave` is due."""
+        if not self.is_timing():
+            return False
+        self.boundaries.calling(model)
+        if self.clock.tally.shapes is None:
+            self.observer.note_batch(self.clock.tally, inputs, False)
+        return self._enter(phase)
+
+    @guarded
+    def enter_backward(self, loss: Any) -> bool:
+        """Begin backward, and return whether `leave` is due."""
+        if not self.is_timing():
+            return False
+        self.boundaries.learning()
+        if not self.skim:
+            self.saw_loss(loss)
+        return self.idle and self._enter("backward")
 
     def fetch(self, loader: int, iterator: Any, fetch: Callable[[Any], Any], name: str) -> Any:
-        if not self.skim:
-            self.tell("fetching", loader)
-        elif self.idle and not self.journal.timer and get_ident() == self.thread and loader in self._fetches:
+        if (
+            self.skim
+            and self.idle
+            and not self.journal.timer
+            and get_ident() == self.thread
+            and loader in self._fetches
+        ):
             self.clock.enter("input", self._fetches[loader])  # the shortest way that is still exact
             try:
                 return fetch(iterator)
             finally:
                 self.clock.leave()
-        if not self.enter("input", name):
+        if not self._enter_fetch(loader, name):
             return fetch(iterator)
-        if len(self._fetches) < _MOST_LOADERS:
-            self._fetches[loader] = self.clock.wait
         try:
             batch = fetch(iterator)
-        finally:
+        except BaseException:
             self.leave()
-        if not self.skim:
-            self.tell("fetched", loader, iterator)
-            self.saw_batch(batch, True)
+            raise
+        self._leave_fetch(loader, iterator, batch)
         return batch
 
     @guarded
-    def updated(self, optimizer: int) -> None:
+    def _enter_fetch(self, loader: int, name: str) -> bool:
+        if not self.is_timing():
+            return False
         if not self.skim:
-            self.tell("updated", optimizer)
+            self.boundaries.fetching(loader, self.journal.timer is not None)
+        if not self._enter("input", name):
+            return False
+        if len(self._fetches) < _MOST_LOADERS:
+            self._fetches[loader] = self.clock.wait
+        return True
+
+    @guarded
+    def _leave_fetch(self, loader: int, iterator: Any, batch: Any) -> None:
+        self.leave()
+        if not self.skim:
+            self.boundaries.fetched(loader, iterator)
+            self.observer.note_batch(self.clock.tally, batch, True)
+
+    @guarded
+    def updated(self, optimizer: int) -> None:
+        if not self.is_timing():
+            return
+        if not self.skim:
+            self.boundaries.updated(optimizer)
         elif self.skim.count_step(self.clock):
             self._end_skim()
 
@@ -153,7 +232,7 @@ class Recorder:
 
     @guarded
     def begin(self) -> bool:
-        """The first step starts with the first batch or model call."""
+        """Start the first step, with the first batch or model call. Return whether this process is recorded."""
         data = sys.modules.get("torch.utils.data")
         if data and data.get_worker_info():
             self.thread = None
@@ -172,10 +251,9 @@ class Recorder:
             if utilities := sys.modules.get("multiprocessing.util"):  # a forked process skips atexit
                 utilities.Finalize(None, self.finish, exitpriority=100)
 
-    @guarded
     def adopt_thread(self) -> None:
-        """The loop may run on another thread than the main one."""
-        if self.thread is not None and self.boundaries.kind == "pass" and not self._open:
+        """Take the calling thread for the loop's, which need not be the main one."""
+        if self.thread is not None and self.boundaries.kind == "pass" and not self._open and not self.in_backward:
             self.thread = get_ident()
 
     @guarded
@@ -185,35 +263,21 @@ class Recorder:
             getattr(self.boundaries, event)(*arguments)
 
     @guarded
-    def saw_batch(self, batch: Any, is_from_loader: bool) -> None:
-        tally = self.clock.tally
-        tensors = _tensors(batch, 3)[:_MOST_TENSORS] if is_from_loader or tally.shapes is None else ()
-        if tensors:
-            tally.shapes = [tuple(map(int, tensor.shape)) for tensor in tensors if not getattr(tensor, "is_nested", 0)]
-            if is_from_loader and tally.shapes and tally.shapes[0]:
-                tally.samples = (tally.samples or 0) + tally.shapes[0][0]
-            self.saw_tensor(tensors[0])
+    def saw_batch(self, batch: Any, counts_samples: bool) -> None:
+        if counts_samples or self.clock.tally.shapes is None:
+            self.observer.note_batch(self.clock.tally, batch, counts_samples)
 
     @guarded
     def saw_loss(self, loss: Any) -> None:
-        self.saw_tensor(loss)
-        if isinstance(loss, (int, float)):
-            self.clock.tally.loss = float(loss)
-        elif type(loss) is getattr(sys.modules.get("torch"), "Tensor", None) and loss.numel() == 1:
-            if loss.is_cuda and self.journal.timer:
-                self.journal.timer.read_loss(self.clock.tally, loss)
-            elif loss.is_cpu:
-                with contextlib.suppress(RuntimeError, TypeError):  # a complex one, or one inside vmap
-                    self.clock.tally.loss = float(sys.modules["torch"].Tensor.__base__.item(loss))  # past our own hook
+        """Read the loss, unless that would show in the script's own profile."""
+        if not (self.window.gives_way and sys.modules["torch"].autograd._profiler_enabled()):
+            self.observer.note_loss(self.clock.tally, loss)
 
     @guarded
-    def saw_tensor(self, tensor: Any) -> None:
-        """Events go to the device that the job uses. Any other would get a context."""
-        if not self.journal.timer and getattr(tensor, "is_cuda", False):
-            timer = self.journal.timer = StreamTimer(sys.modules["torch"], tensor.device)
-            self.log.write("device", **timer.identity())
-        elif getattr(tensor, "is_mps", False) or getattr(tensor, "is_xpu", False):
-            self.log.warn("other_device", "The job runs on a device that is not CUDA's, so only the host is timed.")
+    def saw_gpu(self) -> None:
+        """Take the current device for the job's."""
+        torch = sys.modules["torch"]
+        self.observer.use_gpu(torch.device("cuda", torch.cuda.current_device()))
 
     def _cut(self) -> Tally:
         done = self.clock.cut()
@@ -224,20 +288,37 @@ class Recorder:
     def _emit(self, tally: Tally, counts: bool) -> None:
         if counts and self.overrides:
             self.overrides.step_ends(self._steps + 1, tally)
+        step_s = tally.duration
         self.journal.add(tally)
-        if counts and self.thread is not None:
-            self._steps += 1
-            if self._steps == self.settings.get("stop_after"):
-                self._stop()
-            if self._steps == 2:
-                self._sampler.start(sharp=bool(self.settings.get("stop_after")))
-            if self.window.is_due(self._steps):
-                self.clock.settle()
-                self.window.advance(self._steps, self.profiles_itself)
-                self.clock.tally.profiled |= self.window.disturbs
-                self.clock.skip()
-            elif self._steps >= self._skim_from and self.boundaries.is_regular:
-                self.skim = Skim(tally, self.settings["detail_every"] - 1)
+        if not counts or self.thread is None:
+            return
+        self._steps += 1
+        if self._steps == self.settings.get("stop_after"):
+            self._stop()
+        if self._steps == 2:
+            self._sampler.start(sharp=bool(self.settings.get("stop_after")))
+        if self.window.is_due(self._steps):
+            self.clock.settle()
+            self.window.advance(self._steps, step_s, self.journal.timer is not None)
+            self.clock.tally.profiled |= self.window.disturbs
+            self.clock.skip()
+        elif self._steps >= self._skim_from and self.boundaries.is_regular:
+            self.skim = Skim(tally, self.settings["detail_every"] - 1)
+
+    def _interrupted(self) -> None:
+        """Close an overdue window from wherever the main thread is, if that is a safe place."""
+        if not is_running(sys._getframe(), Recorder.enter.__code__):  # the code of every guarded method
+            self._close_window_if_safe()
+
+    @guarded
+    def _close_window_if_safe(self) -> None:
+        if self.window.is_overdue and self.clock.phase != "compile" and not self.is_off_limits():
+            self._close_overdue_window()
+
+    def _close_overdue_window(self) -> None:
+        self.clock.settle()
+        self.window.close_overdue()
+        self.clock.skip()
 
     def _write_outside(self, when: str) -> None:
         fields = self._cut().fields()
@@ -253,26 +334,18 @@ class Recorder:
         self.boundaries.finish()
         self._write_outside("after")
         self._sampler.stop()
+        bookkeeping_s = max(self.own_time_s - self.window.paused_s, 0.0)
         self.window.close()
         self.journal.flush()
         if self.overrides:
             self.overrides.report()
-        self.log.write("exit", steps=self._steps)
+        self.log.write("exit", steps=self._steps, bookkeeping_ns=int(bookkeeping_s * 1e9))
 
     def _stop(self) -> None:
-        """At once: an exception could be caught, and clean-up code may evaluate, save or upload."""
+        """End a trial at once: an exception could be caught, and clean-up code may evaluate, save or upload."""
         self.finish()
         self.log.write("stopped")
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()
         os._exit(0)
-
-
-def _tensors(value: Any, depth: int) -> list[Any]:
-    torch = sys.modules.get("torch")
-    if torch and isinstance(value, torch.Tensor):
-        return [value]
-    value = getattr(value, "__dict__", {}).get("data", value)  # a UserDict, as tokenizers return
-    items = list(value.values()) if isinstance(value, dict) else value if isinstance(value, (list, tuple)) else ()
-    return [tensor for item in items[:_MOST_TENSORS] for tensor in _tensors(item, depth - 1)] if depth else []

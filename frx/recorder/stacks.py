@@ -1,58 +1,98 @@
-"""Sample the user's lines on the loop's thread. `frx suggest` places markers by them."""
+"""Sample the user's lines on the loop's thread. They place markers, and name the lines that wait for the GPU."""
 
 from __future__ import annotations
 
-import contextlib
+import functools
 import sys
-import threading
 from collections.abc import Callable
 from time import monotonic
+from types import CodeType, FrameType
 from typing import Any
 
+from .background import HiddenThread
+from .clock import WAITS
 from .events import EventLog
-from .frames import user_places
+from .frames import Place, user_places
 
 _INTERVAL_S, _SHARP_INTERVAL_S = 0.0197, 0.0023  # no multiple of a round step time
 _WRITE_EVERY_S = 2.0
 _DEPTH = 12
+# Tensor methods cannot be wrapped, since PyTorch compares them by identity. A line that sits in one shows it instead.
+_TRANSFERS = {"item": "sync", "tolist": "sync", "cpu": "sync", "synchronize": "sync", "to": "copy", "cuda": "copy"}
+
+Subject = Callable[[], tuple[Any, str, bool]]  # the loop's thread, its phase, and whether it uses a GPU
 
 
 class StackSampler:
-    def __init__(self, log: EventLog, most: int, subject: Callable[[], tuple[int | None, str]]) -> None:
-        self._log, self._most, self._subject = log, most, subject
-        self._counts: dict[tuple[Any, ...], int] = {}
-        self._stopping = threading.Event()
-        self._thread: threading.Thread | None = None
+    def __init__(self, log: EventLog, most: int, subject: Subject) -> None:
+        self._log = log
+        self._most = most
+        self._subject = subject
+        self._counts: dict[tuple[str, tuple[Place, ...]], int] = {}
+        self._transfers: dict[tuple[str, str, Place], int] = {}
+        self._thread: HiddenThread | None = None
 
     def start(self, sharp: bool) -> None:
         """`sharp` is for a short trial. It also hands the GIL over sooner, or brief Python code is never seen."""
         if self._most and not self._thread:
             if sharp:
                 sys.setswitchinterval(min(sys.getswitchinterval(), 0.0003))
-            interval = _SHARP_INTERVAL_S if sharp else _INTERVAL_S
-            self._thread = threading.Thread(target=self._run, args=(interval,), name="frx", daemon=True)
-            self._thread.start()
+            self._thread = HiddenThread(functools.partial(self._run, _SHARP_INTERVAL_S if sharp else _INTERVAL_S))
 
     def stop(self) -> None:
-        self._stopping.set()
         if self._thread:
-            self._thread.join(1)
+            self._thread.stop(patience_s=1)
 
-    def _run(self, interval: float) -> None:
-        with contextlib.suppress(Exception):
-            due = monotonic() + _WRITE_EVERY_S
-            for _ in range(self._most):
-                if self._stopping.wait(interval):
-                    break
-                thread, phase = self._subject()
-                if places := user_places(sys._current_frames().get(thread or 0), _DEPTH):
-                    self._counts[phase, places] = self._counts.get((phase, places), 0) + 1
-                if monotonic() >= due:
-                    due = monotonic() + _WRITE_EVERY_S
-                    self._write()
-            self._write()
+    def _run(self, interval: float, thread: HiddenThread) -> None:
+        due = monotonic() + _WRITE_EVERY_S
+        for _ in range(self._most):
+            if not thread.sleep(interval):
+                break
+            self._sample()
+            if monotonic() >= due:
+                due = monotonic() + _WRITE_EVERY_S
+                self._write()
+        self._write()
+
+    def _sample(self) -> None:
+        thread, phase, uses_gpu = self._subject()
+        frame = sys._current_frames().get(thread)
+        places = user_places(frame, _DEPTH)
+        if not frame or not places:
+            return
+        self._counts[phase, places] = self._counts.get((phase, places), 0) + 1
+        method = _transfer_at(frame, places[0]) if uses_gpu and phase not in WAITS else None
+        if method:
+            key = (_TRANSFERS[method], f".{method}()", places[0])
+            self._transfers[key] = self._transfers.get(key, 0) + 1
 
     def _write(self) -> None:
-        counts, self._counts = self._counts, {}
-        if counts:
-            self._log.write("stacks", stacks=[[count, phase, places] for (phase, places), count in counts.items()])
+        stacks = [[count, *key] for key, count in self._counts.items()]
+        transfers = [[count, *key] for key, count in self._transfers.items()]
+        self._counts = {}
+        self._transfers = {}
+        if stacks:
+            self._log.write("stacks", stacks=stacks, transfers=transfers)
+
+
+def _transfer_at(innermost: FrameType, place: Place) -> str | None:
+    """Return the method that copies or waits, if the thread is in native code on a line that calls one."""
+    if innermost.f_code.co_name == "synchronize":
+        return "synchronize"
+    if (innermost.f_lineno, innermost.f_code.co_name) != place[1:]:
+        return None
+    return _transfers_by_line(innermost.f_code).get(innermost.f_lineno)
+
+
+@functools.lru_cache(maxsize=256)
+def _transfers_by_line(code: CodeType) -> dict[int | None, str]:
+    import dis
+
+    starts = dict(dis.findlinestarts(code))
+    methods: dict[int | None, str] = {}
+    line = None
+    for instruction in dis.get_instructions(code):
+        line = starts.get(instruction.offset, line)
+        if instruction.opname in ("LOAD_METHOD", "LOAD_ATTR") and instruction.argval in _TRANSFERS:
+            methods[line] = instruction.argval
+    return methods

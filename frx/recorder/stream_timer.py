@@ -6,26 +6,38 @@ Two events around a wait of the host are as far apart as the stream sat idle: un
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
+from . import tensors
+from .background import keep_forever
 from .tally import Tally
 
 _POLL_FROM, _MOST_PENDING = 64, 4096
 
 
 class StreamTimer:
-    def __init__(self, torch: Any, device: Any) -> None:
-        self._torch, self._cuda, self.device = torch, torch.cuda, device
-        self._capturing = getattr(torch.cuda, "is_current_stream_capturing", bool)
+    """It is never freed, and neither is any event that it made: a forked child must not destroy one."""
+
+    def __init__(self, torch: Any, device: Any, is_off_limits: Callable[[], bool]) -> None:
+        self._cuda = torch.cuda
+        self.device = device
+        self._is_off_limits = is_off_limits
+        self._made: list[Any] = []
         self._free: list[Any] = []
         self._pending: deque[tuple[Tally, str, Any, Any]] = deque()
+        keep_forever(self)
 
     def mark(self) -> Any:
-        """An event, or None while a graph is captured or the GPU is too far behind."""
-        if self._capturing() or len(self._pending) >= _MOST_PENDING:
+        """Record an event. Return None while CUDA must be left alone, or the GPU is too far behind."""
+        if self._is_off_limits() or len(self._pending) >= _MOST_PENDING:
             return None
-        event = self._free.pop() if self._free else self._cuda.Event(enable_timing=True)
+        if self._free:
+            event = self._free.pop()
+        else:
+            event = self._cuda.Event(enable_timing=True)
+            self._made.append(event)
         event.record(self._cuda.current_stream(self.device))
         return event
 
@@ -33,6 +45,8 @@ class StreamTimer:
         end = start and self.mark()
         if not end:
             tally.gpu_timed = False
+            if start:
+                self._free.append(start)
             return
         tally.unresolved += 1
         self._pending.append((tally, phase, start, end))
@@ -40,31 +54,34 @@ class StreamTimer:
             self.poll()
 
     def read_loss(self, tally: Tally, loss: Any) -> None:
-        if loss.device == self.device and not self._capturing():
-            copy = self._torch.Tensor.__base__.to(loss.detach(), "cpu", non_blocking=True)  # past our own hook
-            if end := self.mark():
-                tally.unresolved += 1
-                self._pending.append((tally, "", copy, end))
+        if loss.device != self.device or self._is_off_limits() or len(self._pending) >= _MOST_PENDING:
+            return
+        copy = loss.detach().to("cpu", non_blocking=True)
+        end = self.mark()
+        if end:
+            tally.unresolved += 1
+            self._pending.append((tally, "", copy, end))
 
     def poll(self) -> None:
         pending = self._pending
-        if self._capturing():
+        if self._is_off_limits():
             return
         while pending and pending[0][3].query() and (not pending[0][1] or pending[0][2].query()):
             tally, phase, start, end = pending.popleft()
-            tally = tally.owner or tally
+            while tally.owner:
+                tally = tally.owner
             tally.unresolved -= 1
             self._free.append(end)
             if phase:
                 tally.gpu[phase] = tally.gpu.get(phase, 0.0) + max(start.elapsed_time(end), 0.0) / 1e3
                 self._free.append(start)
             else:
-                tally.loss = float(start)
+                tally.loss = tensors.read_number(start)
 
     def drain(self) -> float:
         """Wait for the GPU, and say how long that took. Only a tuning trial does, at the edges of what it times."""
         start = perf_counter()
-        getattr(self._cuda.synchronize, "__wrapped__", self._cuda.synchronize)(self.device)  # past our own hook
+        self._cuda.synchronize(self.device)
         return perf_counter() - start
 
     def capability(self) -> float:
@@ -72,6 +89,8 @@ class StreamTimer:
         return float(f"{major}.{minor}")
 
     def memory(self) -> dict[str, int]:
+        if self._is_off_limits():
+            return {}
         return {
             "allocated": self._cuda.max_memory_allocated(self.device),
             "reserved": self._cuda.max_memory_reserved(self.device),

@@ -91,6 +91,13 @@ facts:
   step.backward: {title: Time backward, unit: s, scope: step}
   step.optimizer: {title: Time optimizer, unit: s, scope: step}
 
+  # What frx's own recorder cost the job.
+  recording.paused: {title: Pause to open and close the profiler's window, unit: s, scope: timeline}
+  recording.bookkeeping: {title: Time in the recorder for each step, unit: s, scope: timeline}
+  recording.profiled_steps: {title: Steps in and next to the profiler's window, unit: count, scope: timeline}
+  recording.profiled_step: {title: Step time in and next to the profiler's window, unit: s, scope: timeline}
+  recording.profiled_are_judged: {title: Steps under the profiler are among those judged, unit: bool, scope: timeline}
+
   # Between CUDA events around a phase, over all steps. Around a wait, that is the time the stream had nothing to do.
   stream.input: {title: GPU stream idle while waiting for data, unit: ratio, scope: timeline}
   stream.checkpoint: {title: GPU stream stopped for checkpoints, unit: ratio, scope: timeline}

@@ -18,6 +18,7 @@ from frx.table.table import Note
 Place = tuple[str, int, str]
 _Whole = Annotated[int, msgspec.Meta(ge=0, le=1 << 62)]
 _Ranges = list[tuple[int, _Whole, _Whole, _Whole]]
+_Transfers = list[tuple[_Whole, str, str, Place]]
 _KINDS = ("marked", "update", "marked_other", "pass")  # the best first
 _LONG_TAIL = 5.0
 
@@ -132,6 +133,12 @@ def _take(recorded: Recorded, process: _Process, record: dict[str, Any]) -> None
     elif kind == "stacks":
         for count, phase, places in msgspec.convert(record["stacks"], list[tuple[_Whole, str, tuple[Place, ...]]]):
             recorded.stacks.update({(phase, places): count} if places and count else {})
+        for count, phase, call, place in msgspec.convert(record.get("transfers", []), _Transfers):
+            process.log.transfers[phase, call, *place] += count
+    elif kind == "window":
+        process.log.paused_s = msgspec.convert(record["paused_ns"], _Whole) / 1e9
+    elif kind == "data_parallel":
+        process.log.is_data_parallel = True
     elif kind == "exported":
         recorded.exported.append(str(record["path"]))
     elif kind == "warning":
@@ -140,6 +147,8 @@ def _take(recorded: Recorded, process: _Process, record: dict[str, Any]) -> None
     elif kind in ("exit", "stopped"):
         process.has_exited = True
         recorded.stopped |= kind == "stopped"
+        if "bookkeeping_ns" in record:
+            process.log.bookkeeping_s = msgspec.convert(record["bookkeeping_ns"], _Whole) / 1e9
     elif kind == "setting":
         recorded.others.append(record)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -47,6 +47,10 @@ class StepLog:
     samples: list[Sample] = field(default_factory=list)
     uses_gpu: bool | None = None
     memory: dict[str, int] = field(default_factory=dict)  # peaks
+    is_data_parallel: bool = False  # its backward ends with that of the other ranks
+    transfers: Counter[Wait] = field(default_factory=Counter)  # samples of the lines that sat in a copy or a sync
+    paused_s: float | None = None  # to open and close the profiler's window
+    bookkeeping_s: float | None = None  # the rest of the time that the recorder knows it took
 
 
 def number(value: Any) -> float | None:

@@ -1,0 +1,57 @@
+"""Threads, calls and objects that the workload cannot see."""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+
+class HiddenThread:
+    """A thread that `threading.enumerate()` does not list, so a script that joins all its threads still ends."""
+
+    def __init__(self, work: Callable[[HiddenThread], None]) -> None:
+        self._keep_going = _thread.allocate_lock()
+        self._running = _thread.allocate_lock()
+        self._keep_going.acquire()
+        self._running.acquire()
+        _thread.start_new_thread(self._run, (work,))
+
+    def _run(self, work: Callable[[HiddenThread], None]) -> None:
+        with contextlib.suppress(Exception):
+            work(self)
+        self._running.release()
+
+    def sleep(self, seconds: float) -> bool:
+        """Wait on the thread itself, and return whether it should go on."""
+        return not self._keep_going.acquire(timeout=seconds)
+
+    def stop(self, patience_s: float = 0.0) -> None:
+        self._keep_going.release()
+        self._running.acquire(timeout=patience_s)
+
+
+class MainThreadCall:
+    """A function that another thread can have the main one run between two bytecodes, as a signal handler is run."""
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        self._function = function
+        keep_forever(self)  # the interpreter's queue holds no reference
+
+    def request(self) -> None:
+        import ctypes
+
+        # The queue takes a C function of one pointer that returns 0. PyObject_IsTrue is one, and it calls __bool__.
+        ctypes.pythonapi.Py_AddPendingCall(ctypes.pythonapi.PyObject_IsTrue, ctypes.py_object(self))
+
+    def __bool__(self) -> bool:
+        self._function()
+        return False
+
+
+def keep_forever(value: Any) -> None:
+    """Keep a value from being freed, even at exit. Freeing a CUDA event or a profiler aborts a forked child."""
+    import ctypes
+
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))

@@ -1,0 +1,5 @@
+"""steps: 12"""
+
+from common import make_model, train
+
+train(make_model())
