@@ -34,6 +34,7 @@ SCOPES = ("auto", "run", "steady_state")
 DEFAULT_TARGET = "8.6"
 _PIECES_DRAWN = 200_000  # about 1.5 MB of a page
 _NO_EVIDENCE = ("manifest.json", "summary.json", "workload.log")  # in a bundle of our own
+_OUTPUT_OF_FRX = re.compile(r"\.(html|sarif)$|^frx_(summary|llm_|evidence)")  # not read, so it can be written again
 _NAMED_AS_A_TRACE = re.compile(r"(?i)(rank|trace|worker|profil).*\.json(\.gz)?$|\.(sqlite|nsys-rep)")
 
 
@@ -98,7 +99,7 @@ class _Opened:
                 taken += 1
         is_ours = bool(taken)
         for part in parts:
-            if is_ours and (part.name.startswith(_NO_EVIDENCE) or part.is_empty):
+            if _OUTPUT_OF_FRX.search(part.name) or (is_ours and (part.name.startswith(_NO_EVIDENCE) or part.is_empty)):
                 continue
             try:
                 with part.open() as stream:

@@ -92,9 +92,8 @@ def shutdown() -> None:
     if not _own or _own[0] != os.getpid():
         flush()
         return
-    import shutil
-
     from frx.api import analyze
+    from frx.atomic import copy_atomically
     from frx.collect.bundle import now
     from frx.errors import FrxError
     from frx.render.templates import render
@@ -107,14 +106,12 @@ def shutdown() -> None:
     has_failed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")  # an exception is ending the script
     bundle.update(status="failed" if has_failed else "completed", exit_code=1 if has_failed else None, ended_at=now())
     with contextlib.suppress(FrxError, OSError):
-        summary = render("evidence.json", report=analyze(bundle.summary.parents[1]))
-        bundle.summary.parent.mkdir(exist_ok=True)
-        bundle.summary.write_text(summary, "utf-8")
+        bundle.write_summary(render("evidence.json", report=analyze(bundle.summary.parents[1])))
     for key, target in copies.items():
         with contextlib.suppress(OSError):
             if target:
                 Path(target).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(getattr(bundle, key), target)
+                copy_atomically(getattr(bundle, key), Path(target))
     bundle.update()
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import http.client
+import io
 import json
 import re
 import urllib.error
@@ -17,6 +18,7 @@ from frx.errors import FrxError
 
 URL, MODEL, KEY = "FRX_LLM_URL", "FRX_LLM_MODEL", "FRX_LLM_API_KEY"
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+_NEWER_LIMIT = "max_completion_tokens"
 _HIDDEN = "[key]"
 _SHORTEST_KEY = 8  # a local server's "none" or "x" is no secret, and would be found in every other word
 _MOST_BYTES, _MOST_TEXT = 1 << 22, 1 << 20
@@ -95,14 +97,29 @@ class Endpoint:
             raise FrxError(self.hidden(f"the model at {self.host} {self._problem(error)}")) from None
         yield held
 
-    def _pieces(self, prompt: str) -> Iterator[str]:
+    def _open(self, prompt: str, limit_name: str = "max_tokens") -> Any:
         body = {"model": self.model, "messages": [{"role": "user", "content": prompt}], "stream": True}
-        body |= {"max_tokens": self.max_tokens} if self.max_tokens else {}
+        body |= {limit_name: self.max_tokens} if self.max_tokens else {}
         headers = {"Content-Type": "application/json", "User-Agent": "frx"}
         headers |= {"Authorization": f"Bearer {self.key}"} if self.key else {}
         opener = urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler({} if self.is_local else None))
         request = urllib.request.Request(self.url, json.dumps(body).encode(), headers)
-        with opener.open(request, timeout=self.timeout_s) as reply:
+        try:
+            return opener.open(request, timeout=self.timeout_s)
+        except urllib.error.HTTPError as error:
+            # OpenAI's reasoning models take only the newer name. Other servers may pass over it in silence.
+            if error.code != 400 or limit_name not in body or limit_name == _NEWER_LIMIT:
+                raise
+            with error:
+                complaint = error.read(1 << 16)
+            if _NEWER_LIMIT.encode() not in complaint:
+                raise urllib.error.HTTPError(
+                    error.url, 400, error.reason, error.headers, io.BytesIO(complaint)
+                ) from None
+        return self._open(prompt, _NEWER_LIMIT)
+
+    def _pieces(self, prompt: str) -> Iterator[str]:
+        with self._open(prompt) as reply:
             if reply.headers.get_content_type() != "text/event-stream":  # some servers do not stream
                 yield self._choice(reply.read(_MOST_BYTES), "message")[0]
                 return

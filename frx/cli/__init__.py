@@ -8,6 +8,7 @@ import gc
 import logging
 import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from frx.cli import (
     analyze,
@@ -30,8 +31,9 @@ from frx.cli import (
     tune,
     view,
 )
-from frx.cli.terminal import say, silence_stdout
+from frx.cli.terminal import PatientStream, say
 from frx.errors import FrxError
+from frx.outputs import protecting_inputs
 from frx.version import __version__
 
 _COMMANDS = (
@@ -96,7 +98,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = parse(sys.argv[1:] if argv is None else argv)
         level = logging.DEBUG if args.debug else logging.INFO if args.verbose else logging.WARNING
         logging.basicConfig(level=level, format="frx: %(message)s")
-        return int(args.run(args) or 0)
+        with protecting_inputs([*getattr(args, "inputs", ()), *args.workload]):
+            return int(args.run(args) or 0)
 
     return guarded(run)
 
@@ -107,14 +110,18 @@ def guarded(run: Callable[[], int]) -> int:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    output: Any = PatientStream(sys.stdout)
+    errors: Any = PatientStream(sys.stderr)
+    with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):
+        return _status_of(run)
+
+
+def _status_of(run: Callable[[], int]) -> int:
     try:
         try:
             return run()
         finally:
             sys.stdout.flush()
-    except BrokenPipeError:
-        silence_stdout()
-        return 0
     except KeyboardInterrupt:
         say("interrupted")
         return 130

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import compare, options
-from frx.cli.terminal import output_file, say, use_colour
+from frx.cli.terminal import say, use_colour
+from frx.outputs import output_file
 
 if TYPE_CHECKING:
     from frx.report.evidence import Evidence
@@ -66,6 +67,6 @@ def write_html(evidence: Evidence, report: Report, args: argparse.Namespace) -> 
     if args.html:
         from frx.render.html import report_page
 
-        with output_file(Path(args.html), [*map(Path, (*evidence.code, *evidence.profiles, *evidence.runs))]) as file:
+        with output_file(Path(args.html)) as file:
             file.write(report_page(evidence, report))
         say(f"wrote {args.html}")

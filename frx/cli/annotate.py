@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import options
-from frx.cli.terminal import echo, output_file, progress_line, say, use_colour
+from frx.cli.terminal import echo, progress_line, say, use_colour
 from frx.errors import FrxError
+from frx.outputs import check_output, output_file
 
 if TYPE_CHECKING:
     from frx.readers.profile import Profile
@@ -46,6 +47,8 @@ def run(args: argparse.Namespace) -> None:
     if bool(args.inputs) == bool(args.workload):
         args.parser.error("give either a saved profile or a program to run (-- ./my_binary)")
     setup, inputs = options.setup_from(args), [Path(name) for name in args.inputs]
+    if args.output and args.output != "-":
+        check_output(Path(args.output), [".csv"])  # before a live run, and not after it
     with progress_line() as progress:
         profile = read_profiles(inputs, setup.book, progress) if inputs else _live(args, setup.book)
     describer = Describer(assemble(profile, setup), write_message, Commands(setup.book))
@@ -55,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
     if args.output == "-":
         write_csv(sys.stdout, annotation_rows(launches))
     elif args.output:
-        with output_file(Path(args.output), inputs) as file:
+        with output_file(Path(args.output), [".csv"]) as file:
             write_csv(file, annotation_rows(launches))
         say(f"wrote {sum(len(launch.lines) for launch in launches)} instructions to {args.output}")
     else:

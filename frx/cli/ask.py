@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from frx.cli import options
-from frx.cli.terminal import output_file, say
+from frx.cli.terminal import say
 from frx.errors import FrxError
+from frx.outputs import output_file
 
 if TYPE_CHECKING:
     from frx.ask.endpoint import Endpoint
@@ -70,7 +71,7 @@ def stream_answer(endpoint: Endpoint, brief: str, question: str, folder: Path) -
                 + f"  The answer is incomplete: it met {cut}.\n" * bool(cut)
                 + f"  {check}\n"
             )
-            with output_file(folder / ANSWER_FILE) as file:
+            with output_file(folder / ANSWER_FILE, [".txt"]) as file:
                 file.write(head + answer + tail)
             print(tail, end="", flush=True)
             say(f"wrote {folder / ANSWER_FILE}")

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import analyze, options
-from frx.cli.terminal import echo, output_file, say, use_colour
+from frx.cli.terminal import echo, say, use_colour
 from frx.errors import FrxError
+from frx.outputs import binary_output, output_file, peek, write_together
 
 if TYPE_CHECKING:
     from frx.bench.pair import Target
@@ -94,8 +95,11 @@ def run(args: argparse.Namespace) -> int:
     if args.emit_harness:
         from frx.render.templates import render
 
-        with output_file(Path(args.emit_harness), [Path(name) for name in args.inputs]) as file:
-            file.write(render("frx_bench_harness.cuh"))
+        path = Path(args.emit_harness)
+        harness = render("frx_bench_harness.cuh")
+        is_a_harness = peek(path).partition("\n")[0] == harness.partition("\n")[0]
+        with output_file(path, [path.suffix] if is_a_harness else []) as file:
+            file.write(harness)
         say(f"wrote {args.emit_harness}")
         if not args.inputs:
             return 0
@@ -106,7 +110,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _bench(args: argparse.Namespace, setup: Setup) -> int:
-    import shutil
     import tempfile
 
     from frx.bench.pair import Pair
@@ -131,18 +134,26 @@ def _bench(args: argparse.Namespace, setup: Setup) -> int:
             failure = failure or str(error)
         bench = replace(bench, error=bench.error or no_gpu)
         if args.out:
-            with output_file(Path(args.out, "bench.json")) as file:
-                file.write(render("evidence.json", report=bench))
-            for at, side in enumerate(("baseline", "candidate")):
-                for made, name in (
-                    (Path(folder, f"program{at}"), side),
-                    *((p, f"{side}.csv") for p in profiles[at : at + 1]),
-                ):
-                    if made.exists():
-                        shutil.copy(made, Path(args.out, name))
+            _keep(render("evidence.json", report=bench), Path(folder), profiles, Path(args.out))
     sys.stdout.write(
         render("evidence.json", report=bench) if args.json else render("bench.txt", use_colour(), bench=bench)
     )
     if failure or bench.verdict in ("fault", "hang", "failed"):
         raise FrxError(failure or f"{bench.candidate.label}: {bench.candidate.reason}")
     return 3 if bench.verdict == "wrong" else 0
+
+
+def _keep(document: str, built: Path, profiles: Sequence[Path], out: Path) -> None:
+    """Keep the result, and each side's program and profile where there is one."""
+    write_together({out / "bench.json": document})
+    for at, side in enumerate(("baseline", "candidate")):
+        program = built / f"program{at}"
+        if program.exists():
+            is_new = not (out / side).exists()
+            with binary_output(out / side) as file:
+                file.write(program.read_bytes())
+            if is_new:
+                (out / side).chmod(program.stat().st_mode)
+        if profiles:
+            with binary_output(out / f"{side}.csv", [".csv"]) as file:
+                file.write(profiles[at].read_bytes())

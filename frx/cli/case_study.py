@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import bench, options
-from frx.cli.terminal import echo, output_file, say, use_colour
+from frx.cli.terminal import echo, say, use_colour
 from frx.errors import FrxError
+from frx.outputs import peek, write_together
 from frx.paths import data_folder
 
 if TYPE_CHECKING:
@@ -122,14 +123,12 @@ def _write_proof(
         "validation.json": render("evidence.json", report=validation),
     }
     readme = folder / "README.md"
-    is_ours = readme.is_file() and "\n## Repeat it\n" in readme.read_text("utf-8", errors="replace")
+    is_ours = "\n## Repeat it\n" in peek(readme, 1 << 20)
     if args.emit_readme and readme.exists() and not is_ours:
         raise FrxError(f"{readme} was not written by frx, and is kept; choose another folder with --out")
     if args.emit_readme or is_ours:  # an earlier one would tell of another run
         command = shlex.join(["frx", "case-study", "run", args.target, *["--root", args.root] * bool(args.root)])
         values: Any = {"case": case, "before": reports[0], "sources": sources, "transcript": transcript}
         files["README.md"] = render("case_study.md", command=command, **values)
-    for name, text in files.items():
-        with output_file(folder / name) as file:
-            file.write(text)
+    write_together({folder / name: text for name, text in files.items()})
     say(f"wrote {folder}")

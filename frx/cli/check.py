@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from frx.cli import analyze, options
-from frx.cli.terminal import output_file, say, use_colour
+from frx.cli.terminal import say, use_colour
+from frx.outputs import output_file, peek
 
 GATE_FAILED = 3
 
@@ -63,7 +64,8 @@ def run(args: argparse.Namespace) -> int:
     for warning in gate.warnings:
         say(f"note: {warning}")
     if args.sarif:
-        with output_file(Path(args.sarif), [Path(name) for name in (*args.inputs, args.baseline) if name]) as file:
+        path = Path(args.sarif)
+        with output_file(path, [path.suffix] if "sarif-" in peek(path, 200) else []) as file:
             file.write(render("evidence.json", report=sarif_log(gate, setup.book, args.inputs[0])))
     sys.stdout.write(
         render("evidence.json", report=document | {"gate": gate})

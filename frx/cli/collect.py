@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import analyze, explain, options
-from frx.cli.terminal import output_file, say, silence_stdout
+from frx.cli.terminal import PatientStream, say
 from frx.errors import FrxError
 
 if TYPE_CHECKING:
@@ -48,6 +48,19 @@ def add_folder_options(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("--name", help=f"a new folder's name (default: {default}, numbered if that exists)")
     parser.add_argument("--out", default="runs", metavar="DIR", help="its parent (default: runs)")
     parser.set_defaults(default_name=default, scope="auto", jobs=None, cluster=None, kernel=None, json=False, all=False)
+
+
+def add_trial_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-writes", action="append", default=[], type=_existing_folder, metavar="DIR",
+        help="let trials really write here, as a launcher's log may need; repeatable",
+    )  # fmt: skip
+
+
+def _existing_folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a folder")
+    return Path(text)
 
 
 def add_marker_options(parser: argparse.ArgumentParser) -> None:
@@ -104,10 +117,9 @@ def summarized(bundle: Bundle, args: argparse.Namespace, setup: Setup) -> Report
 
     report = analyze.judged(options.evidence_from(args, [bundle.folder], setup), args)
     try:
-        with output_file(bundle.summary) as file:
-            file.write(render("evidence.json", report=report))
-    except FrxError as error:
-        say(f"warning: {error}")
+        bundle.write_summary(render("evidence.json", report=report))
+    except OSError as error:
+        say(f"warning: cannot write {bundle.summary}: {error.strerror}")
     bundle.update()
     return report
 
@@ -135,8 +147,9 @@ def run(args: argparse.Namespace) -> int:
             written += explain.write_brief(report, Path(args.explain_out or "."))
     except FrxError as error:
         say(f"no verdict: {error}")
-    except OSError:  # nobody reads our output any more
-        silence_stdout()
+    except OSError as error:
+        say(f"warning: cannot write the report: {error.strerror}")
+        PatientStream(sys.stdout).discard_the_rest()
     try:
         written += [] if args.no_zip else [collected.bundle.pack()]
     except FrxError as error:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import options
-from frx.cli.terminal import echo, output_file, say, use_colour
+from frx.cli.terminal import echo, say, use_colour
+from frx.outputs import check_output, output_file
 
 if TYPE_CHECKING:
     from frx.report.compare import Side
@@ -51,6 +52,8 @@ def has_pair(args: argparse.Namespace) -> bool:
 def run(args: argparse.Namespace) -> None:
     groups = _groups(args)
     setup = options.setup_from(args)
+    if args.html:
+        check_output(Path(args.html))
 
     from frx.render.templates import render
     from frx.report.compare import compare
@@ -66,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
     if args.html and later[-1].whole:
         from frx.render.html import comparison_page
 
-        with output_file(Path(args.html), [Path(name) for group in groups for name in group]) as file:
+        with output_file(Path(args.html)) as file:
             file.write(comparison_page(comparisons, later[-1].whole))
         say(f"wrote {args.html}")
     if args.json:

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from frx.cli import options
-from frx.cli.terminal import output_file, progress_line, say
+from frx.cli.terminal import progress_line, say
 from frx.errors import FrxError
+from frx.outputs import binary_output, check_output
 
 _NOT_READ = ("osrt", "sched")
+_TRACE_SUFFIXES = (".json", ".gz")
 
 
 def register(commands: Any) -> None:
@@ -59,16 +61,16 @@ def run(args: argparse.Namespace) -> None:
         raise FrxError(f"{source} is neither Nsight Systems output nor a trace")
     if args.keep_sqlite and kind == sniff.NSYS and is_report:
         output.parent.mkdir(parents=True, exist_ok=True)
-        part = Part(export_sqlite(source, str(source), output.with_name(f"{source.stem}.sqlite")))
+        database = output.with_name(f"{source.stem}.sqlite")
+        check_output(database, [".sqlite"])
+        part = Part(export_sqlite(source, str(source), database))
     with progress_line() as progress, part.open(progress) as stream:
         trace = read_trace(stream, part)
     for note in trace.notes:
         say(f"note: {note.message}")
-    with output_file(output, [source]) as file:
-        if output.suffix != ".gz":
-            write_chrome_trace(file, trace, activities, not args.no_metadata)
-        else:
-            with gzip.GzipFile("", "wb", 5, file.buffer, 0) as packed, io.TextIOWrapper(packed, "utf-8") as text:  # type: ignore[attr-defined]
-                write_chrome_trace(text, trace, activities, not args.no_metadata)
+    with binary_output(output, _TRACE_SUFFIXES) as file:
+        packed: Any = gzip.GzipFile("", "wb", 5, file, 0) if output.suffix == ".gz" else file
+        with io.TextIOWrapper(packed, "utf-8", "backslashreplace") as text:
+            write_chrome_trace(text, trace, activities, not args.no_metadata)
     if not args.quiet:
         print(output)

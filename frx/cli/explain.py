@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import analyze, ask, options
-from frx.cli.terminal import output_file, say
+from frx.cli.terminal import say
 from frx.errors import FrxError
+from frx.outputs import check_output, write_together
 
 if TYPE_CHECKING:
     from frx.report.model import Report
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     if args.prompt_only:
         print(render("llm_prompt.txt", report=report, sources=sources), end="")
         return
-    for path in write_brief(report, folder, sources, args.all, [Path(name) for name in args.inputs]):
+    for path in write_brief(report, folder, sources, args.all):
         say(f"wrote {path}") if endpoint else print(path)
     if endpoint:
         ask.stream_answer(endpoint, render("llm_prompt.txt", report=report, sources=sources), args.ask, folder)
@@ -60,18 +61,21 @@ def write_brief(
     folder: Path,
     sources: Sequence[tuple[str, str]] = (),
     everything: bool = False,
-    inputs: Sequence[Path] = (),
 ) -> list[Path]:
     from frx.render.templates import render
 
     if folder.exists() and not folder.is_dir():
         raise FrxError(f"{folder} is a file; give a folder for the brief")
-    if (folder / ask.ANSWER_FILE).exists():  # it is about an earlier brief
-        (folder / ask.ANSWER_FILE).replace(folder / ask.ANSWER_FILE.replace(".txt", ".previous.txt"))
-    for name, template in _FILES.items():
-        with output_file(folder / name, inputs) as file:
-            file.write(render(template, report=report, sources=sources, everything=everything))
-    return [folder / name for name in _FILES]
+    values: dict[str, Any] = {"report": report, "sources": sources, "everything": everything}
+    texts = {folder / name: render(template, **values) for name, template in _FILES.items()}
+    answer = folder / ask.ANSWER_FILE
+    kept_answer = answer.with_suffix(".previous.txt")
+    for path in (answer, kept_answer):
+        check_output(path, [".txt"])
+    write_together(texts)
+    if answer.exists():  # it is about an earlier brief
+        answer.replace(kept_answer)
+    return list(texts)
 
 
 def _source(path: Path) -> str:

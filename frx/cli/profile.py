@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from frx.cli import analyze, explain, options
 from frx.cli.terminal import echo, progress_line, say
 from frx.errors import FrxError
+from frx.outputs import binary_output, check_output
 
 if TYPE_CHECKING:
     from frx.report.evidence import Evidence
@@ -56,10 +57,11 @@ def _live(args: argparse.Namespace) -> Evidence:
     import tempfile
     from dataclasses import replace
 
-    from frx.collect.ncu_command import ncu_options
+    from frx.collect.ncu_command import PROFILE_SUFFIXES, ncu_options
     from frx.collect.ncu_run import require_ncu, run_ncu
     from frx.inputs import gather
     from frx.rulebook.ncu_metrics import preset_facts, request, target_chips
+    from frx.secrets import hide_in_command
     from frx.table.table import Note
 
     setup = options.setup_from(args)
@@ -68,7 +70,10 @@ def _live(args: argparse.Namespace) -> Evidence:
     keep = Path(args.out) if args.out else None
     if keep and keep.is_dir():
         raise FrxError(f"--out takes a file, and {keep} is a directory")
+    if args.html:
+        check_output(Path(args.html))
     if keep:
+        check_output(keep, PROFILE_SUFFIXES)
         keep.parent.mkdir(parents=True, exist_ok=True)
     # Beside the file to keep, so that a place that cannot be written fails before the run and not after it.
     with tempfile.TemporaryDirectory(prefix=".frx-", dir=keep.parent if keep else None) as folder:
@@ -80,12 +85,13 @@ def _live(args: argparse.Namespace) -> Evidence:
         except FrxError as error:
             raise FrxError(str(error).replace(str(output), f"the output of ncu (exit status {status})")) from None
         if keep:
-            shutil.move(output, keep)
+            with output.open("rb") as profile, binary_output(keep, PROFILE_SUFFIXES) as file:
+                shutil.copyfileobj(profile, file)
     failed = [Note("ncu_failed", f"ncu ended with status {status}, so launches may be missing.")] if status else []
     return replace(
         evidence,
         inputs=(keep.name,) if keep else (),
         notes=(*evidence.notes, *failed),
-        workload=args.workload,
+        workload=hide_in_command(args.workload),
         profiles=(str(keep),) if keep else (),
     )

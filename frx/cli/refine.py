@@ -26,6 +26,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--resume", metavar="DIR", help="go on from the rounds in this folder")
     parser.add_argument("--json", action="store_true", help="print the lines as JSON")
     collect.add_folder_options(parser, "frx-refine")
+    collect.add_trial_options(parser)
     collect.add_marker_options(parser)
     options.add_rulebook_options(parser)
 
@@ -36,12 +37,13 @@ def run(args: argparse.Namespace) -> None:
     import json
     from dataclasses import asdict
 
+    from frx.collect.protection import describe_protection
     from frx.collect.record import Collected, Request, Trial
     from frx.collect.refine import refine
-    from frx.collect.scratch import UNCOVERED
     from frx.collect.trials import trial_folder
     from frx.inputs import timeline_settings
     from frx.render.templates import render
+    from frx.secrets import hide_in_command
 
     def finished(collected: Collected) -> None:
         report = collect.summarized(collected.bundle, args, setup)
@@ -52,10 +54,12 @@ def run(args: argparse.Namespace) -> None:
                 say(f"warning: {note.message}")
 
     detail = collect.detail_of(args, mode="dev", profiler_steps=0)
-    request = Request(args.workload, detail, collect.markers_from(args), trial=Trial(args.steps))
+    request = Request(
+        args.workload, detail, collect.markers_from(args), trial=Trial(args.steps, writable=args.allow_writes)
+    )
     folder = collect.folder_from(args)
     with trial_folder(folder, "refine", args.workload, bool(args.resume)):
-        say(UNCOVERED)
+        say(describe_protection())
         rounds, settled = refine(request, folder, args.rounds, timeline_settings(setup), finished)
     lines, paths = rounds[-1].hot_lines(), [str(one.path) for one in rounds]
     if args.json:
@@ -65,7 +69,17 @@ def run(args: argparse.Namespace) -> None:
             )
         )
         return
-    more = ["frx", "refine", "--resume", str(folder), "--rounds", str(len(rounds) + 1), "--", *args.workload]
+    more = [
+        "frx",
+        "refine",
+        "--resume",
+        str(folder),
+        "--rounds",
+        str(len(rounds) + 1),
+        *(f"--allow-writes={one}" for one in args.allow_writes),
+        "--",
+        *hide_in_command(args.workload),
+    ]
     values = {
         "lines": lines,
         "last": shlex.quote(paths[-1]),

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import ask, options
-from frx.cli.terminal import output_file, say
+from frx.cli.terminal import say
+from frx.outputs import output_file
 
 if TYPE_CHECKING:
     from frx.ask.endpoint import Endpoint
@@ -60,7 +61,7 @@ def _give(suggestions: list[Suggestion], recorded: Round, output: str | None) ->
     if not output:
         print(markers_text(suggestions, Path()), end="")
         return
-    with output_file(Path(output)) as file:
+    with output_file(Path(output), [".yaml", ".yml"]) as file:
         file.write(markers_text(suggestions, Path(output).parent))
     command = shlex.join(
         ["frx", "collect", "--markers", output, "--", *(recorded.manifest.command or ["python", "train.py"])]

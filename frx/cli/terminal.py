@@ -1,17 +1,16 @@
-"""Messages, colour, progress and output files."""
+"""Messages, colour and progress."""
 
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO
-
-from frx.errors import FrxError
+from typing import IO, Any
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _QUIET_SECONDS, _REDRAW_SECONDS = 0.5, 0.1
@@ -26,9 +25,32 @@ def echo(line: str) -> None:
     print(line, end="", file=sys.stderr)
 
 
-def silence_stdout() -> None:
-    """After a broken pipe, or the interpreter's last flush fails too."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+class PatientStream:
+    """Standard output or error, whose reader may go away. The command then goes on, and keeps its exit status."""
+
+    def __init__(self, stream: IO[str] | None) -> None:
+        self._stream = stream or io.StringIO()  # there is none after `>&-`
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            return self._stream.write(text)
+        except BrokenPipeError:
+            self.discard_the_rest()
+            return len(text)
+
+    def flush(self) -> None:
+        try:
+            self._stream.flush()
+        except BrokenPipeError:
+            self.discard_the_rest()
+
+    def discard_the_rest(self) -> None:
+        """Point the descriptor at nothing, or the interpreter's last flush would fail too."""
+        with Path(os.devnull).open("wb") as nothing:
+            os.dup2(nothing.fileno(), self._stream.fileno())
 
 
 def use_colour() -> bool:
@@ -57,25 +79,3 @@ def progress_line() -> Iterator[Callable[[str, int, int | None], None] | None]:
     finally:
         if drawn:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-
-
-@contextlib.contextmanager
-def output_file(path: Path, inputs: Sequence[Path] = ()) -> Iterator[IO[str]]:
-    """A file that appears whole or not at all, and never in place of an input."""
-    if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
-        raise FrxError(f"{path} is an input; choose another name for the output")
-    direct = path.exists() and not path.is_file()  # a pipe or a device
-    target = path if direct else path.resolve()
-    draft = path if direct else target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            yield file
-        if not direct:
-            draft.replace(target)
-    except OSError as error:
-        raise FrxError(f"cannot write {path}: {error.strerror or error}") from None
-    finally:
-        if not direct:
-            with contextlib.suppress(OSError):
-                draft.unlink()

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.cli import bench, collect, options
-from frx.cli.terminal import output_file, say, use_colour
+from frx.cli.terminal import say, use_colour
 from frx.errors import FrxError
+from frx.outputs import output_file
 
 if TYPE_CHECKING:
     from frx.rulebook.setup import Setup
@@ -36,6 +37,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument("--all", action="store_true", help="show every variant")
     collect.add_folder_options(parser, "frx-tune")
+    collect.add_trial_options(parser)
     group = parser.add_argument_group("training")
     group.add_argument(
         "--safe", action=argparse.BooleanOptionalAction, default=True,
@@ -75,7 +77,7 @@ def run(args: argparse.Namespace) -> None:
     document = render("evidence.json", report=tuning)
     values: Any = {"tuning": tuning, "everything": args.all, "shortlist": args.max_trials}
     sys.stdout.write(document if args.json else render("tune.txt", use_colour(), **values))
-    with output_file(folder / "result.json") as file:
+    with output_file(folder / "result.json", [".json"]) as file:
         file.write(document)
     say(f"wrote {folder}")
 
@@ -119,8 +121,8 @@ def _kernel(args: argparse.Namespace, setup: Setup) -> tuple[Tuning, Path]:
 
 
 def _training(args: argparse.Namespace, setup: Setup) -> tuple[Tuning, Path]:
+    from frx.collect.protection import describe_protection
     from frx.collect.record import Collected
-    from frx.collect.scratch import UNCOVERED
     from frx.collect.trials import trial_folder
     from frx.engine.gpu import Seen, resolve_gpu
     from frx.tune.ledger import Ledger
@@ -138,8 +140,8 @@ def _training(args: argparse.Namespace, setup: Setup) -> tuple[Tuning, Path]:
     policy, epochs_s = _policy(args, limits), 0 if args.measure_steps else limits["epoch_trial_time"]
     detail, folder = collect.detail_of(args, mode="dev", sample_interval_ms=args.sample_interval_ms), _folder(args)
     with trial_folder(folder, "tune", args.workload, bool(args.resume)):
-        say(UNCOVERED)
-        runner = Runner(args.workload, detail, Ledger(folder), args.time_budget_s)
+        say(describe_protection())
+        runner = Runner(args.workload, detail, Ledger(folder), args.time_budget_s, args.allow_writes)
         survey = runner.survey(policy.final, diagnose)
         say(f"diagnosis: {', '.join(survey.findings) or 'no finding'}")
         allowed = [one for one in setup.book.candidates.values() if one.id not in setup.book.disabled]

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from frx.atomic import atomic_file, write_atomically
 from frx.collect.settings import Detail
 from frx.errors import FrxError
 from frx.version import BUNDLE_FORMAT, BUNDLE_VERSION, __version__
@@ -77,24 +78,24 @@ class Bundle:
             self._write_manifest()
 
     def _write_manifest(self) -> None:
-        draft = self._root / ".manifest.json"
-        try:
-            draft.write_text(json.dumps(self.manifest, indent=1) + "\n", "utf-8")
-            draft.replace(self._root / "manifest.json")
-        finally:
-            draft.unlink(missing_ok=True)
+        write_atomically(self._root / "manifest.json", json.dumps(self.manifest, indent=1) + "\n")
+
+    def write_summary(self, document: str) -> None:
+        self.summary.parent.mkdir(exist_ok=True)
+        write_atomically(self.summary, document)
 
     def _files(self) -> list[Path]:
         return sorted(file for file in self._root.rglob("[!.]*") if file.is_file())
 
     def pack(self) -> Path:
-        target, draft = Path(f"{self.folder}.zip"), self.folder.with_name(f".{self.folder.name}.zip")
+        target = Path(f"{self.folder}.zip")
         try:
-            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+            with (
+                atomic_file(target) as draft,
+                zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
+            ):
                 for file in self._files():
                     archive.write(file, file.relative_to(self._root.parent))
-            return draft.replace(target)
         except OSError as error:
             raise FrxError(f"cannot write {target}: {error.strerror}") from None
-        finally:
-            draft.unlink(missing_ok=True)
+        return target

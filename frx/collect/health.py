@@ -13,7 +13,9 @@ from typing import Any
 
 import psutil
 
+from frx.atomic import write_atomically
 from frx.collect.bundle import Bundle, now
+from frx.collect.unrecorded import UnrecordedWatch
 from frx.device.nvml import COLUMNS, Card, Nvml
 from frx.recorder.events import HOST_COLUMNS
 
@@ -37,19 +39,17 @@ class _Table:
             file.write(",".join("" if cell is None else str(cell) for cell in row) + "\n")
 
     def keep(self, uuids: set[str] | None = None, every: int = 1) -> None:
-        draft = self._path.with_name(f".{self._path.name}")
         with contextlib.suppress(OSError, ValueError):
             header, *rows = self._path.read_text("utf-8").splitlines(keepends=True)
             times = set(list(dict.fromkeys(row.partition(",")[0] for row in rows))[::every])
             rows = [row for row in rows if row.partition(",")[0] in times]
-            draft.write_text(
-                header + "".join(r for r in rows if uuids is None or uuids & {*r.split(",")[1:2]}), "utf-8"
-            )
-            draft.replace(self._path)
+            rows = [row for row in rows if uuids is None or uuids & {*row.split(",")[1:2]}]
+            write_atomically(self._path, header + "".join(rows))
 
 
 class HealthSampler:
-    def __init__(self, bundle: Bundle, environment: Mapping[str, str]) -> None:
+    def __init__(self, bundle: Bundle, environment: Mapping[str, str], watch: UnrecordedWatch | None = None) -> None:
+        self._watch = watch
         self._bundle, self._nvml = bundle, Nvml()
         self._visible, self._guessed = self._nvml.visible(environment)
         self._owned: dict[str, Card] = {}
@@ -81,8 +81,10 @@ class HealthSampler:
         processes, stamp = [], now()
         with contextlib.suppress(psutil.Error):
             processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+        self._read_devices()
+        if self._watch and not self._has_steps:
+            self._watch.look_at(processes)
         if self._nvml.cards:
-            self._read_devices()
             self._owned |= {card.uuid: card for card in self._nvml.used_by({one.pid for one in processes})}
         for card in self._owned.values() or self._visible:
             self._gpus.add([stamp, *self._nvml.sample(card)])

@@ -9,10 +9,12 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from frx.atomic import write_atomically
 from frx.errors import FrxError
 from frx.paths import cache_folder
 from frx.rulebook.ncu_metrics import Request
 
+PROFILE_SUFFIXES = (".csv", ".txt", ".log")  # what a new profile may replace
 PLACEHOLDER = ("./your_app",)
 # sudo drops these, after which another GPU or another library would be profiled.
 _KEPT_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LD_LIBRARY_PATH", "PYTHONPATH")
@@ -69,5 +71,5 @@ def wrapper_script(words: Sequence[str]) -> list[str]:
             'wrapper script; add --shell and run: eval "sudo $(frx ncu-command --shell ...)"'
         )
     script = folder / f"ncu-{hashlib.sha256(text).hexdigest()[:12]}.sh"
-    script.write_bytes(text)
+    write_atomically(script, text)
     return ["/bin/sh", str(script)]

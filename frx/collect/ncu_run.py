@@ -13,6 +13,7 @@ from frx.device.tools import find_ncu, find_program, why_no_ncu
 from frx.errors import FrxError
 from frx.rulebook.ncu_metrics import FULL, preset_facts, request, target_chips
 from frx.rulebook.setup import Setup
+from frx.secrets import hide_in_command
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ def run_ncu(
     if not program:
         raise FrxError(f"{workload[0]} does not exist or cannot be run")
     command = [str(ncu), *options, str(program), *workload[1:]]
-    log.info("running %s", shlex.join(command))
+    log.info("running %s", shlex.join(hide_in_command(command)))
     try:
         process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     except OSError as error:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
-
-from frx.collect.secrets import HIDDEN
 
 _LONGEST_LINE = 1 << 16
 
@@ -17,14 +15,16 @@ _LONGEST_LINE = 1 << 16
 class Log:
     """Past half its limit, the file becomes NAME.1 and a new one begins."""
 
-    def __init__(self, path: Path, limit: int, secrets: re.Pattern[bytes] | None) -> None:
-        self._path, self._half, self._secrets = path, limit // 2, secrets
+    def __init__(self, path: Path, limit: int, hide_secrets: Callable[[bytes], bytes]) -> None:
+        self._path = path
+        self._half = limit // 2
+        self._hide_secrets = hide_secrets
         self._size, self._lock = 0, threading.Lock()
         self.failed = False
         path.touch()
 
     def add(self, text: bytes) -> None:
-        text = self._secrets.sub(HIDDEN.encode(), text) if self._secrets else text
+        text = self._hide_secrets(text)
         with self._lock:
             try:
                 if self._size > self._half:

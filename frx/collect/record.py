@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -13,19 +14,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from frx import recorder
+from frx.atomic import copy_atomically
 from frx.collect import scratch
 from frx.collect.bundle import Bundle, now
 from frx.collect.health import HealthSampler
 from frx.collect.output import Log
-from frx.collect.secrets import hide_in_command, secret_pattern
+from frx.collect.protection import RECORDER, protected_command, protection_in_force
 from frx.collect.settings import Detail
 from frx.collect.supervise import Ending, NotStartedError, supervise
+from frx.collect.unrecorded import REMEDY, UnrecordedWatch
 from frx.errors import FrxError
+from frx.recorder.interpreters import BOOT, python_command, why_unrecorded
 from frx.recorder.markers import Marker
+from frx.secrets import LogFilter, hide_in_command
 
 if TYPE_CHECKING:
     from frx.readers.traces.recorded import Recorded
+
+NOT_LOADED = "recorder_not_loaded"
+_PROOF_OF_LOADING = "loaded"  # a file that each recorded process touches
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Trial:
     settings: Mapping[str, Any] = field(default_factory=dict)  # more for the recorder
     environment: Mapping[str, str] = field(default_factory=dict)
     home: Path | None = None  # where all the trials are, if not just above this one
+    writable: Sequence[Path] = ()  # folders that the user lets it write to
 
 
 @dataclass(frozen=True)
@@ -54,12 +62,20 @@ class Collected:
     ending: Ending
     recorded: Recorded
 
+    def note(self, note_id: str) -> str | None:
+        return next((note["message"] for note in self.bundle.manifest["notes"] if note["id"] == note_id), None)
+
+    def was_refused_a_write(self) -> bool:
+        return bool(re.search("Permission denied|Read-only file system|cannot be opened", self._end_of_log()))
+
     def last_words(self) -> str:
+        lines = self._end_of_log().strip().splitlines()
+        return lines[-1].strip()[:300] if lines else ""
+
+    def _end_of_log(self) -> str:
         with contextlib.suppress(OSError), self.bundle.log.open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - 4000, 0))
-            return next(reversed([*filter(str.strip, file.read().decode(errors="replace").splitlines())]), "").strip()[
-                :300
-            ]
+            return file.read().decode(errors="replace")
         return ""
 
 
@@ -68,29 +84,32 @@ def record(request: Request, folder: Path) -> Collected:
     command, trial = request.command, request.trial
     markers = [{"id": marker["id"], "name": marker["name"]} for marker in request.markers]
     old_artifacts = {name: was for one in request.artifacts or () for name, was in scratch.snapshot(one).items()}
-    untouched = scratch.snapshot(Path.cwd(), [trial.home or folder.parent]) if trial else {}
-    with (
-        tempfile.TemporaryDirectory(prefix="frx-", ignore_cleanup_errors=True) as temporary,
-        contextlib.ExitStack() as stack,
-    ):
+    untouched = scratch.snapshot(Path.cwd(), [trial.home or folder.parent, *trial.writable]) if trial else {}
+    watch = UnrecordedWatch(ends_them=bool(trial))
+    with contextlib.ExitStack() as stack:
+        temporary = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="frx-", ignore_cleanup_errors=True)))
         try:
             bundle = Bundle(folder, request.detail, name=folder.name, command=hide_in_command(command), markers=markers)
-            environment = _environment(request, bundle, Path(temporary))
+            environment = _environment(request, bundle, temporary)
             if trial:
+                writable = scratch.writable_folders(temporary, folder, trial.writable)
+                environment |= scratch.scratch_environment(temporary, writable) | dict(trial.environment)
                 environment["TMPDIR"] = stack.enter_context(scratch.short_name(environment["TMPDIR"]))
-            log = Log(bundle.log, int(request.detail.max_log_mb * (1 << 20)), secret_pattern(command, os.environ))
-        except OSError:
+                command = protected_command(command, environment, writable)
+            log = Log(bundle.log, int(request.detail.max_log_mb * (1 << 20)), LogFilter(request.command, os.environ))
+        except (OSError, FrxError):
             shutil.rmtree(folder, ignore_errors=True)
             raise
-        sampler = HealthSampler(bundle, environment)
+        sampler = HealthSampler(bundle, environment, watch)
         try:
             limit = trial.timeout_s if trial else None
-            ending = supervise(command, environment, log, Path(temporary), sampler.start, bool(trial), limit)
+            ending = supervise(command, environment, log, temporary, sampler.start, bool(trial), limit)
         except NotStartedError:
             shutil.rmtree(folder, ignore_errors=True)
             raise
         finally:
             sampler.stop()
+        has_loaded = (temporary / _PROOF_OF_LOADING).exists()
     from frx.readers.traces.recorded import read_recorded_file  # only now, or the workload would wait for numpy
 
     recorded = read_recorded_file(bundle.events)
@@ -102,6 +121,8 @@ def record(request: Request, folder: Path) -> Collected:
             if old_artifacts.get(name) != now_
         ]
         _import_traces(bundle, [*recorded.exported, *made])
+    if not recorded.has_steps and (watch.reason or not has_loaded):
+        bundle.note(NOT_LOADED, _not_loaded_message(request.command, environment, watch.reason))
     if log.failed:
         bundle.note("log_incomplete", "Part of the workload's output could not be written to the log.")
     if changed := scratch.changed_since(untouched):
@@ -117,6 +138,13 @@ def record(request: Request, folder: Path) -> Collected:
     return Collected(bundle, ending, recorded)
 
 
+def _not_loaded_message(command: Sequence[str], environment: Mapping[str, str], seen: str | None) -> str:
+    python = python_command(command)
+    if reason := seen or (python and why_unrecorded(python, environment)):
+        return f"The recorder did not load, since {reason}. {REMEDY}"
+    return f"The recorder did not load in any process, which is as expected if the job runs no Python. {REMEDY}"
+
+
 def digest(path: Path) -> str | None:
     with contextlib.suppress(OSError):
         return hashlib.sha256(path.read_bytes()).hexdigest()
@@ -130,15 +158,14 @@ def _status(ending: Ending, recorded: Recorded) -> str:
 
 
 def _environment(request: Request, bundle: Bundle, temporary: Path) -> dict[str, str]:
-    settings, environment = bundle.recorder_settings() | {"markers": list(request.markers)}, dict(os.environ)
+    settings = bundle.recorder_settings()
+    settings |= {"markers": list(request.markers), "proof_of_loading": str(temporary / _PROOF_OF_LOADING)}
     if trial := request.trial:
-        settings |= {"stop_after": trial.steps, **trial.settings}
-        environment |= scratch.scratch_environment(temporary, bundle.folder) | dict(trial.environment)
+        settings |= {"stop_after": trial.steps, "guards_children": protection_in_force() == RECORDER, **trial.settings}
     (temporary / "recorder.json").write_text(json.dumps(settings), "utf-8")
-    boot = Path(recorder.__file__).parent / "boot"
-    return environment | {
+    return dict(os.environ) | {
         "FRX_RECORDER": str(temporary / "recorder.json"),
-        "PYTHONPATH": os.pathsep.join(filter(None, (str(boot), environment.get("PYTHONPATH")))),
+        "PYTHONPATH": os.pathsep.join(filter(None, (BOOT, os.environ.get("PYTHONPATH")))),
     }
 
 
@@ -155,7 +182,7 @@ def _import_traces(bundle: Bundle, names: Sequence[str]) -> None:
     try:
         for at, path in enumerate(traces):
             target = bundle.profiler / path.name
-            shutil.copyfile(path, target.with_name(f"{at}-{path.name}") if target.exists() else target)
+            copy_atomically(path, target.with_name(f"{at}-{path.name}") if target.exists() else target)
     except OSError as error:
         bundle.note("import_failed", f"The script's traces could not all be copied: {error.strerror}.")
         return

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from frx.atomic import write_atomically
 from frx.collect.bundle import new_folder
 from frx.collect.marker_files import checked, read_markers
 from frx.collect.record import Collected, Request, record
@@ -99,7 +100,7 @@ def refine(
         markers = request.markers
         if done:
             file = folder / f"{place.name}.markers.yaml"
-            file.write_text(markers_text(suggestions, folder), "utf-8")
+            write_atomically(file, markers_text(suggestions, folder))
             markers = checked(read_markers(file)[0], request.command)
         collected = record(replace(request, markers=markers), place)
         require_steps(collected)

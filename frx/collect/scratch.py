@@ -10,10 +10,8 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-UNCOVERED = (
-    "Writes, renames and deletions go to scratch. That cannot cover other programs that the script starts, "
-    "native code that opens files itself, or the network."
-)
+from frx.collect.supervise import NotStartedError
+
 _NO_TRACKERS = {
     "WANDB_MODE": "disabled",
     "COMET_MODE": "offline",
@@ -23,28 +21,46 @@ _NO_TRACKERS = {
     "SWANLAB_MODE": "disabled",
     "DISABLE_MLFLOW_INTEGRATION": "TRUE",
 }
+_SYSTEM = ("/dev", "/proc", "/sys")
+_CACHE_VARIABLES = ("XDG_CACHE_HOME", "TRITON_CACHE_DIR", "TORCH_EXTENSIONS_DIR", "HF_HOME", "CUDA_CACHE_PATH")
 _MOST_FILES, _LONGEST_TMPDIR = 50_000, 64
 Snapshot = dict[str, tuple[int, int]]
 
 
-def scratch_environment(scratch: Path, run: Path) -> dict[str, str]:
+def writable_folders(scratch: Path, run: Path, allowed: Collection[Path]) -> list[str]:
+    """Return the folders that a trial writes to directly, and make those that are missing."""
+    for system in _SYSTEM:
+        if Path.cwd().is_relative_to(system):
+            raise NotStartedError(f"a trial cannot protect files under {system}; run it from another folder")
+    # Native code reads what compilers and downloads put in these, and a later trial gains by it.
+    named = [os.environ.get(name) for name in _CACHE_VARIABLES]
+    needed = [Path(name).expanduser().resolve() for name in (_inductor_cache(), "~/.cache", *named) if name]
+    for cache in needed:
+        with contextlib.suppress(OSError):
+            cache.mkdir(parents=True, exist_ok=True)
+    optional = [Path(name).expanduser().resolve() for name in ("~/.triton", "~/.nv")]
+    caches = [cache for cache in (*needed, *optional) if cache.is_dir() and not Path.cwd().is_relative_to(cache)]
+    return [*_SYSTEM, *(str(folder.resolve()) for folder in (*caches, *allowed, scratch, run))]
+
+
+def scratch_environment(scratch: Path, writable: Collection[str]) -> dict[str, str]:
     for part in ("files", "gone", "tmp"):
         (scratch / part).mkdir()
-    # Native code reads what compilers and downloads put in these, and a later trial gains by it.
-    inductor = os.environ.get("TORCHINDUCTOR_CACHE_DIR") or f"{tempfile.gettempdir()}/torchinductor_{_user()}"
-    named = [os.environ.get(name) for name in ("XDG_CACHE_HOME", "TRITON_CACHE_DIR", "TORCH_EXTENSIONS_DIR", "HF_HOME")]
-    caches = [
-        Path(name).expanduser().resolve() for name in (inductor, "~/.cache", "~/.triton", "~/.nv", *named) if name
-    ]
-    direct = [*(cache for cache in caches if not Path.cwd().is_relative_to(cache)), scratch.resolve(), run.resolve()]
-    (scratch / "direct.json").write_text(json.dumps(["/dev", "/proc", "/sys", *map(str, direct)]), "utf-8")
-    return _NO_TRACKERS | {
+    (scratch / "direct.json").write_text(json.dumps(list(writable)), "utf-8")
+    variables = {
         "MLFLOW_TRACKING_URI": (scratch / "tmp" / "mlruns").as_uri(),
         "FRX_SCRATCH": str(scratch.resolve()),
         "TMPDIR": str(scratch / "tmp"),
-        "TORCHINDUCTOR_CACHE_DIR": inductor,
+        "TORCHINDUCTOR_CACHE_DIR": _inductor_cache(),
         "PYTHONDONTWRITEBYTECODE": "1",
     }
+    if "TRITON_CACHE_DIR" not in os.environ and not Path("~/.triton").expanduser().is_dir():
+        variables["TRITON_CACHE_DIR"] = f"{_inductor_cache()}/triton"
+    return _NO_TRACKERS | variables
+
+
+def _inductor_cache() -> str:
+    return os.environ.get("TORCHINDUCTOR_CACHE_DIR") or f"{tempfile.gettempdir()}/torchinductor_{_user()}"
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""Run a workload to its end: signals reach it, and nothing of it outlives frx."""
+"""Run a workload to its end: signals reach it, and nothing of it is left after it was cut short."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def supervise(
     log: Log,
     temporary: Path,
     started: Callable[[int], None],
-    quiet: bool = False,
+    is_trial: bool = False,
     timeout_s: float | None = None,
 ) -> Ending:
     token, ending = uuid.uuid4().hex, Ending()
@@ -53,12 +53,12 @@ def supervise(
             with contextlib.suppress(OSError):
                 watcher.stdin.write(f"{word}\n".encode())  # type: ignore[union-attr]
 
-        relays = [Relay(None if quiet else stream, log) for stream in (1, 2)]
+        relays = [Relay(None if is_trial else stream, log) for stream in (1, 2)]
         try:
             process = subprocess.Popen(
                 command,
                 env={**environment, reaper.TOKEN: token},
-                stdin=subprocess.DEVNULL if quiet else None,
+                stdin=subprocess.DEVNULL if is_trial else None,
                 stdout=relays[0].theirs,
                 stderr=relays[1].theirs,
                 start_new_session=True,
@@ -81,7 +81,9 @@ def supervise(
                 process.wait(timeout_s)
             except subprocess.TimeoutExpired:
                 ending.timed_out = True
-            reaper.reap(token, process.pid)
+            # What a job that ends by itself leaves running, such as an upload, is left as a shell would leave it.
+            if is_trial or ending.interrupted_by or process.returncode is None or process.returncode < 0:
+                reaper.reap(token, process.pid)
             code = process.wait()
         tell("done")
     for relay in relays:

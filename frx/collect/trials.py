@@ -7,18 +7,22 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from frx.collect.record import Collected
-from frx.collect.secrets import hide_in_command
+from frx.atomic import write_atomically
+from frx.collect.record import NOT_LOADED, Collected
 from frx.collect.supervise import NotStartedError
 from frx.errors import FrxError
+from frx.secrets import hide_in_command, is_same_command
 
 FORMAT_VERSION = 1
+_REFUSED_WRITE = (
+    "\nA trial refuses the writes that it cannot redirect, such as a shell's. --allow-writes DIR lets them through."
+)
 
 
 @contextlib.contextmanager
 def trial_folder(folder: Path, tool: str, command: Sequence[str], is_resumed: bool) -> Iterator[None]:
     """Record what the folder is for, or check that it is for this command."""
-    state, shown = folder / f"{tool}.json", hide_in_command(command)
+    state = folder / f"{tool}.json"
     if is_resumed:
         try:
             saved = json.loads(state.read_bytes())
@@ -27,12 +31,11 @@ def trial_folder(folder: Path, tool: str, command: Sequence[str], is_resumed: bo
             raise FrxError(f"{folder} holds nothing of `frx {tool}` to resume") from None
         if version != FORMAT_VERSION:
             raise FrxError(f"{state} has format version {version}, and this frx reads {FORMAT_VERSION}; upgrade frx")
-        if earlier != shown:
-            raise FrxError(f"{folder} is for another command: {' '.join(earlier)}")
+        if not is_same_command(earlier, command):
+            raise FrxError(f"{folder} is for another command: {' '.join(hide_in_command(earlier))}")
     else:
-        state.write_text(
-            json.dumps({"format": f"frx-{tool}", "format_version": FORMAT_VERSION, "command": shown}), "utf-8"
-        )
+        about = {"format": f"frx-{tool}", "format_version": FORMAT_VERSION, "command": hide_in_command(command)}
+        write_atomically(state, json.dumps(about))
     try:
         yield
     except NotStartedError:
@@ -48,8 +51,12 @@ def require_steps(collected: Collected) -> None:
         raise KeyboardInterrupt
     if status == "timed_out":
         raise FrxError(f"the workload did not finish its steps in time; its output is in {log}")
+    hint = _REFUSED_WRITE if collected.was_refused_a_write() else ""
+    if not_loaded := collected.note(NOT_LOADED):
+        said = f"\nThe workload ended with: {collected.last_words()}{hint}" if collected.last_words() else ""
+        raise FrxError(f"the trial recorded nothing. {not_loaded}{said}\nIts output is in {log}")
     if status == "failed":
         problem = f"the workload failed with status {collected.ending.status}: {collected.last_words()}"
-        raise FrxError(f"{problem}\nIts output is in {log}")
+        raise FrxError(f"{problem}{hint}\nIts output is in {log}")
     if not collected.recorded.has_steps:
         raise FrxError("the workload ran no step that frx could find; mark one with frx.step_context")

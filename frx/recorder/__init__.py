@@ -5,6 +5,7 @@ It is loaded by path, so its imports are relative. It never raises into the work
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from typing import Any
@@ -16,12 +17,22 @@ _hooked: Recorder | None = None
 
 
 def start_from_environment() -> None:
-    if scratch := os.environ.get("FRX_SCRATCH"):
+    scratch = os.environ.get("FRX_SCRATCH")
+    if not scratch and not os.path.exists(os.environ["FRX_RECORDER"]):
+        return  # the run is over, and this process was started by one that outlived it
+    with open(os.environ["FRX_RECORDER"], encoding="utf-8") as file:
+        settings = json.load(file)
+    with contextlib.suppress(OSError):
+        os.close(os.open(settings["proof_of_loading"], os.O_WRONLY | os.O_CREAT, 0o600))
+    if scratch:
         from .redirect import redirect_writes
 
         redirect_writes(scratch)
-    with open(os.environ["FRX_RECORDER"], encoding="utf-8") as file:
-        start(json.load(file))
+    if settings.get("guards_children"):
+        from .children import refuse_unrecorded_children
+
+        refuse_unrecorded_children()
+    start(settings)
 
 
 def start(settings: dict[str, Any]) -> Recorder:

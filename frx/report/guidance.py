@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from frx.engine.judge import Subject
+from frx.outputs import free_name
 from frx.report.commands import Commands, kernel_filter
 from frx.report.evidence import Evidence
 from frx.report.findings import Describer
@@ -22,6 +23,10 @@ _RECORD = "nsys profile --trace cuda,nvtx --output {} {}"
 
 def few(items: Sequence[str], separator: str, most: int) -> str:
     return separator.join(items[:most]) + (f"{separator}and {len(items) - most} more" if len(items) > most else "")
+
+
+def _output_name(name: str, evidence: Evidence) -> str:
+    return free_name(name, [*evidence.inputs, *evidence.workload])
 
 
 def rule_notes(describer: Describer) -> list[Note]:
@@ -63,6 +68,9 @@ def kernel_steps(evidence: Evidence, lead: Finding | None, kernel: Kernel, is_se
     commands, steps = Commands(evidence.facts.book, evidence.workload), []
     code = [path for path in evidence.code if path == kernel.file] or evidence.code[:1]
 
+    after = _output_name("after.csv", evidence)
+    full = _output_name("full.csv", evidence)
+
     def collect(output: str) -> str:
         return commands.collect([] if is_setup else [kernel.name], evidence.facts.gpus[kernel.gpu], output)
 
@@ -72,11 +80,11 @@ def kernel_steps(evidence: Evidence, lead: Finding | None, kernel: Kernel, is_se
         steps.append(
             Step(
                 f"{purpose}, profile it again and check the targets",
-                (collect("after.csv"), shlex.join(["frx", *check, "after.csv"])),
+                (collect(after), shlex.join(["frx", *check, after])),
             )
         )
     elif lead:
-        check = ["frx", "compare", code[0], "fixed" + PurePath(code[0]).suffix, *evidence.flags]
+        check = ["frx", "compare", code[0], _output_name("fixed" + PurePath(code[0]).suffix, evidence), *evidence.flags]
         steps.append(Step(f"Fix {lead.rule} in a copy, and check the targets without a GPU", (shlex.join(check),)))
     if kernel.undecided or not kernel.launches:
         purpose = (
@@ -84,17 +92,18 @@ def kernel_steps(evidence: Evidence, lead: Finding | None, kernel: Kernel, is_se
             if kernel.launches
             else "On a GPU, confirm the prediction and measure it"
         )
-        step = Step(purpose, (collect("full.csv"), shlex.join(["frx", "analyze", *code, *evidence.runs, "full.csv"])))
+        step = Step(purpose, (collect(full), shlex.join(["frx", "analyze", *code, *evidence.runs, full])))
         steps.insert(len(steps) if lead and (lead.confidence == "high" or not kernel.launches) else 0, step)
     return steps
 
 
 def run_steps(evidence: Evidence, lead: Finding | None, run: RunView, kernels: Sequence[Kernel]) -> list[Step]:
     facts, steps = evidence.facts, []
-    record = _RECORD.format("timeline", shlex.join(evidence.workload))
+    timeline = _output_name("timeline.nsys-rep", evidence)
+    record = (_RECORD.format(PurePath(timeline).stem, shlex.join(evidence.workload)), f"frx analyze {timeline}")
     uses_gpu = facts.value("timeline.uses_gpu", "timeline", 0) != 0 and bool(facts.table.layers)
     if evidence.run and evidence.run.has_stacks and len(evidence.runs) == 1 and not (lead and lead.kind == "limit"):
-        suggest = shlex.join(["frx", "suggest", evidence.runs[0], "-o", "markers.yaml"])
+        suggest = shlex.join(["frx", "suggest", evidence.runs[0], "-o", _output_name("markers.yaml", evidence)])
         steps.append(Step("To see which lines take the time, let frx propose markers", (suggest,)))
     is_tunable = lead and any(lead.rule in one.helps for one in facts.book.candidates.values() if one.safe)
     if is_tunable and evidence.run and evidence.run.manifest.command:
@@ -122,13 +131,9 @@ def run_steps(evidence: Evidence, lead: Finding | None, run: RunView, kernels: S
         steps += [Step("For a GPU timeline, record at least ten steps in dev mode", (again,))] * bool(
             evidence.run.timelines
         )
-        steps += [Step("Record a GPU timeline", (record, "frx analyze timeline.nsys-rep"))] * (
-            not evidence.run.timelines
-        )
+        steps += [Step("Record a GPU timeline", record)] * (not evidence.run.timelines)
     elif not run.window_s and uses_gpu:
-        steps.append(
-            Step("Record a GPU timeline, to see what the GPU waits for", (record, "frx analyze timeline.nsys-rep"))
-        )
+        steps.append(Step("Record a GPU timeline, to see what the GPU waits for", record))
     return steps
 
 
@@ -139,7 +144,7 @@ def _per_function(evidence: Evidence, top: Sequence[Kernel], kernels: Sequence[K
     for name, kernel in {kernel_filter(kernel.name): kernel for kernel in top}.items():
         if name:
             in_a_step = math.ceil(sum(k.launches for k in kernels if kernel_filter(k.name) == name) / steps)
-            output = f"top{len(commands) + 1}.csv"
+            output = _output_name(f"top{len(commands) + 1}.csv", evidence)
             commands[output] = Commands(facts.book, evidence.workload).collect(
                 [kernel.name], facts.gpus[0], output, min(in_a_step, _MOST_LAUNCHES), in_a_step if steps > 1 else None
             )

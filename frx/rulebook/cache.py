@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from frx.atomic import write_atomically
 from frx.paths import cache_folder
 from frx.rulebook.document import MAX_BYTES
 from frx.rulebook.model import Rulebook
@@ -47,12 +48,7 @@ def load(entry: Path) -> Rulebook | None:
 
 
 def store(entry: Path, book: Rulebook) -> None:
-    draft = entry.with_suffix(f".{os.getpid()}")
     with contextlib.suppress(OSError):
-        try:
-            draft.write_bytes(pickle.dumps(book))
-            draft.replace(entry)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_atomically(entry, pickle.dumps(book))
         for old in sorted(entry.parent.glob("rulebook-*.pickle"), key=lambda one: -one.stat().st_mtime)[_MOST_ENTRIES:]:
             old.unlink()

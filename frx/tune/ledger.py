@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from frx.atomic import write_atomically
 from frx.collect.record import digest
 from frx.errors import FrxError
 
@@ -31,9 +32,7 @@ class Ledger:
                 raise FrxError(f"{path} is damaged ({error}); delete it, and that trial runs again") from None
         result = run(name)
         path.parent.mkdir(exist_ok=True)
-        draft = path.with_suffix(".tmp")
-        draft.write_text(json.dumps({"trial": key, "result": msgspec.to_builtins(result)}, indent=1), "utf-8")
-        draft.replace(path)
+        write_atomically(path, json.dumps({"trial": key, "result": msgspec.to_builtins(result)}, indent=1))
         return result
 
     def require_unchanged(self, files: Iterable[str]) -> None:

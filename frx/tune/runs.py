@@ -72,7 +72,15 @@ class Survey:
 
 
 class Runner:
-    def __init__(self, command: Sequence[str], detail: Detail, ledger: Ledger, timeout_s: float | None) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        detail: Detail,
+        ledger: Ledger,
+        timeout_s: float | None,
+        writable: Sequence[Path] = (),
+    ) -> None:
+        self._writable = writable
         self._command, self._detail, self._ledger, self._timeout_s = command, detail, ledger, timeout_s
         self._survey = Survey(Measured(), [])
 
@@ -119,12 +127,9 @@ class Runner:
         tune = {"apply": dict(settings), "loaders": self._survey.loaders, "align": self._survey.draws_random}
         recorder = {"tune": tune | {"edges": [window.warm_up, window.total]}, "single_steps": window.total}
         environment = {ALLOCATOR: allocator_value(str(settings["allocator"]))} if "allocator" in settings else {}
-        trial, start = (
-            Trial(
-                window.total, self._timeout_s or self._patience(settings), recorder, environment, self._ledger.folder
-            ),
-            time.monotonic(),
-        )
+        timeout_s = self._timeout_s or self._patience(settings)
+        trial = Trial(window.total, timeout_s, recorder, environment, self._ledger.folder, self._writable)
+        start = time.monotonic()
         collected = record(Request(self._command, replace(detail, stack_samples=0), trial=trial), folder)
         if collected.ending.interrupted_by:
             raise KeyboardInterrupt

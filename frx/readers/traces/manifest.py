@@ -11,6 +11,7 @@ from pathlib import PurePath
 import msgspec
 
 from frx.errors import FrxError
+from frx.secrets import hide_in_command
 from frx.table.table import Note, Value
 from frx.version import BUNDLE_FORMAT, BUNDLE_VERSION
 
@@ -60,7 +61,9 @@ def read_manifest(text: str, name: str) -> Manifest | None:
         document = json.loads(text)
         if (version := document["format_version"]) > BUNDLE_VERSION:
             raise FrxError(f"{name} has format version {version}, and this frx reads {BUNDLE_VERSION}; upgrade frx")
-        return msgspec.convert(document, Manifest)
+        manifest = msgspec.convert(document, Manifest)
+        manifest.command = hide_in_command(manifest.command)  # an older frx knew fewer forms
+        return manifest
     except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError):
         return Manifest("damaged", notes=[Note("damaged_rows", f"{name} is damaged, so how the run ended is unknown.")])
 
