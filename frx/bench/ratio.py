@@ -6,10 +6,10 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+
+from frx.student_t import t_quantile
 
 _TRIMMED_FROM, _TRIMMED_SHARE = 10, 0.2
-_NORMAL_FROM = 1000
 
 
 @dataclass(frozen=True)
@@ -43,20 +43,3 @@ def paired_ratio(before: Sequence[float], after: Sequence[float], confidence: fl
     error = math.sqrt(math.fsum((value - mean) ** 2 for value in winsorized) / (len(kept) * (len(kept) - 1)))
     centre, reach = statistics.fmean(kept), min(t_quantile(confidence, len(kept) - 1) * error, 50)
     return Ratio(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
-
-
-@cache
-def t_quantile(confidence: float, freedom: int) -> float:
-    """The t with P(|T| < t) = confidence. SciPy has it, but would be our largest dependency."""
-    freedom, low, high = min(freedom, _NORMAL_FROM), 0.0, math.pi / 2
-    for _ in range(45):
-        angle = (low + high) / 2
-        # The distribution is a finite series in the cosine of atan(t / sqrt(freedom)).
-        odd, cosine = freedom % 2, math.cos(angle)
-        term, total = cosine**odd, 0.0
-        for power in range(odd, freedom - 1, 2):
-            total += term
-            term *= cosine**2 * (power + 1) / (power + 2)
-        inside = 2 / math.pi * (angle + math.sin(angle) * total) if odd else math.sin(angle) * total
-        low, high = (angle, high) if inside < confidence else (low, angle)
-    return math.sqrt(freedom) * math.tan(low)

@@ -24,6 +24,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--fail-on", action="append", default=[], metavar="RULE,...", help="fail on these rules")
     parser.add_argument("--baseline", metavar="FILE", help="a saved --json report: fail on what is new or slower")
     parser.add_argument("--max-regression", type=_share, metavar="5%", help="how much slower than the baseline may be")
+    parser.add_argument("--fail-inconclusive", action="store_true", help="fail if a regression cannot be ruled out")
     parser.add_argument("--sarif", metavar="FILE", help="also write SARIF 2.1.0")
     parser.add_argument("--json", action="store_true", help="print the report, with the gate's results, as JSON")
     parser.add_argument("--kernel", metavar="REGEX", help="only the kernels whose name matches")
@@ -45,6 +46,8 @@ def _share(text: str) -> float:
 def run(args: argparse.Namespace) -> int:
     if args.max_regression is not None and not args.baseline:
         args.parser.error("--max-regression needs --baseline")
+    if args.fail_inconclusive and not args.baseline:
+        args.parser.error("--fail-inconclusive needs --baseline")
     setup = options.setup_from(args)
 
     from frx.inputs import NoKernelsError
@@ -60,9 +63,12 @@ def run(args: argparse.Namespace) -> int:
         gate, document = Gate(True, (), (f"{error}.",)), {}
     else:
         report = analyze.judged(evidence, args)
-        gate, document = judge_gate(evidence, report, fail_on, baseline, args.max_regression), report.to_dict()
+        gate = judge_gate(evidence, report, fail_on, baseline, args.max_regression, args.fail_inconclusive)
+        document = report.to_dict()
     for warning in gate.warnings:
         say(f"note: {warning}")
+    if gate.passed and any(result.is_inconclusive for result in gate.results):
+        say("warning: the times are inconclusive, so a regression is not ruled out; --fail-inconclusive fails on that")
     if args.sarif:
         path = Path(args.sarif)
         with output_file(path, [path.suffix] if "sarif-" in peek(path, 200) else []) as file:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +10,15 @@ from typing import Any
 from frx.engine.facts import Facts
 from frx.errors import FrxError
 from frx.readers.kernel_names import same_kernel
-from frx.report.comparison import NOT_TIMED, Change, Comparison, Pair, TargetCheck, Timing
+from frx.report.comparison import NOT_TIMED, TOO_FEW, Change, Comparison, Pair, TargetCheck, Timing
 from frx.report.findings import over_gpus
 from frx.report.model import Report
+from frx.report.timing import MeanTime, mean_of_samples, mean_step, timing_of, total_of
 from frx.table.table import Note, Value
 
 Json = Mapping[str, Any]
+NOT_ABOUT_TIMES = ("undecided_rules", "no_duration", "recording_cost")  # notes that a comparison leaves out
+_FEWEST_STEPS = 30
 
 
 @dataclass(frozen=True)
@@ -51,18 +55,20 @@ def compare(before: Side, after: Side, facts: Facts) -> Comparison:
         first, second = (" and ".join(sorted(kind)) for kind in kinds)
         raise FrxError(f"{before.label} is {first}, but {after.label} is {second}; compare inputs of one kind")
     matched = match_kernels(before.report["kernels"], after.report["kernels"])
-    pairs = tuple(_pair(before.report, after.report, old, new, facts) for old, new in matched)
+    pairs = tuple(
+        _pair(before.report, after.report, old, new, facts, _kernel_timing(old, new, facts)) for old, new in matched
+    )
     if before.report["run"] and after.report["run"]:
         return _compare_runs(before, after, pairs, facts)
-    timed = [(pair.timing, old["launches"]) for pair, (old, _) in zip(pairs, matched, strict=True) if pair.timing]
+    timed = [(old, new) for old, new in matched if old["duration_s"] and new["duration_s"]]
     total = None
+    missing = list(_missing(pairs, bool(timed), kinds))
     if timed:
-        old_time, new_time = (
-            sum(getattr(timing, key) * count for timing, count in timed) for key in ("before_s", "after_s")
-        )
-        total = _timing(
-            old_time, new_time, sum(timing.noise * timing.before_s * count for timing, count in timed) / old_time
-        )
+        old_total = total_of([(_mean_launch(old), old["launches"]) for old, _ in timed])
+        new_total = total_of([(_mean_launch(new), old["launches"]) for old, new in timed])
+        total = timing_of(old_total, new_total, facts.gpus[0].limits)
+        if total.verdict == "inconclusive":
+            missing.append(f"{TOO_FEW} Launches of one shape differ in time: profile more of them, or use `frx bench`.")
     left = [
         tuple(kernel["name"] for kernel in side.report["kernels"] if not any(kernel is pair[at] for pair in matched))
         for at, side in enumerate((before, after))
@@ -76,8 +82,9 @@ def compare(before: Side, after: Side, facts: Facts) -> Comparison:
         pairs,
         left[0],
         left[1],
-        tuple(_missing(pairs, bool(timed), kinds)),
+        tuple(missing),
         tuple(_notes(before, after, matched)),
+        (total.low, total.high) if total else None,
     )
 
 
@@ -85,21 +92,16 @@ def _compare_runs(before: Side, after: Side, kernels: Sequence[Pair], facts: Fac
     """By the time of a step if both have steps, and by the time judged if neither has."""
     stepped = [side.report["steps"] is not None for side in (before, after)]
 
-    def whole(report: Json) -> Json:
-        run, steps = report["run"], report["steps"]
-        time = None if stepped[0] != stepped[1] else steps["mean_s"] if steps else run["window_s"]
-        label = "a step" if all(stepped) else "the run"
-        return {
-            **run,
-            "name": None,
-            "label": label,
-            "gpu": 0,
-            "launches": 1,
-            "duration_s": time,
-            "spread": steps and steps["spread"],
-        }
-
-    run = _pair(before.report, after.report, whole(before.report), whole(after.report), facts)
+    label = "a step" if all(stepped) else "the run"
+    old, new = ({**side.report["run"], "name": None, "label": label, "gpu": 0} for side in (before, after))
+    limits = facts.gpus[0].limits
+    timing = None
+    if all(stepped):
+        steps = [mean_step(side.report["steps"]) for side in (before, after)]
+        timing = timing_of(steps[0], steps[1], limits, doubt=limits["step_spread"])
+    elif not any(stepped) and old["window_s"] and new["window_s"]:
+        timing = timing_of(MeanTime(old["window_s"]), MeanTime(new["window_s"]), limits)
+    run = _pair(before.report, after.report, old, new, facts, timing)
     notes = list(_notes(before, after, []))
     if run.timing and not any(stepped):
         notes.append(Note("no_steps", "Neither side has steps, so the speedup holds only if both did the same work."))
@@ -109,12 +111,40 @@ def _compare_runs(before: Side, after: Side, kernels: Sequence[Pair], facts: Fac
             "The sides are different ranks. Within one job they keep one pace, and the slow one communicates least."
         )
         notes.append(Note("different_ranks", message))
-    moved = [pair for pair in kernels if pair.timing and pair.timing.verdict != "same"]
+    moved = [pair for pair in kernels if pair.timing and pair.timing.verdict in ("faster", "slower")]
     missing = list(_missing([run], bool(run.timing), [set()]))
-    speedup, verdict = (run.timing.speedup, run.timing.verdict) if run.timing else (None, None)
+    if timing and timing.verdict == "inconclusive":
+        missing.append(_steps_to_record([before.report["steps"], after.report["steps"]], timing, limits["same_time"]))
     return Comparison(
-        before.label, after.label, speedup, verdict, run, tuple(moved), (), (), tuple(missing), tuple(notes)
+        before.label,
+        after.label,
+        timing.speedup if timing else None,
+        timing.verdict if timing else None,
+        run,
+        tuple(moved),
+        (),
+        (),
+        tuple(missing),
+        tuple(notes),
+        (timing.low, timing.high) if timing else None,
     )
+
+
+def _steps_to_record(sides: Sequence[Json], timing: Timing, same: float) -> str:
+    """Say how long the runs must be. An interval shrinks with the square root of the number of steps."""
+    variations = [steps.get("variation") or {"steps": steps["count"] - steps["warm_up"]} for steps in sides]
+    judged = min(variation["steps"] for variation in variations)
+    change = abs(math.log(timing.speedup))
+    reach = math.log(timing.high / timing.low) / 2
+    to_decide = change if change > same else same / 2
+    needed = max(judged * (reach / to_decide) ** 2, 2 * judged, _FEWEST_STEPS)
+    advice = f"{TOO_FEW} With {judged} step(s) judged, the interval is too wide. "
+    advice += f"Record about {float(f'{needed:.1g}'):,.0f} on each side"
+    if period := max(variation.get("period") or 0 for variation in variations):
+        return f"{advice}, in a multiple of the {period} after which a pause comes."
+    if max(variation.get("pause_share", 0) for variation in variations) > same:
+        return f"{advice}, and enough to hold several of each evaluation, checkpoint or other pause."
+    return f"{advice}, on an otherwise idle machine."
 
 
 def _kind(report: Json) -> set[str]:
@@ -128,17 +158,18 @@ def _kind(report: Json) -> set[str]:
     return {kinds[layer] for layer in report["layers"] if layer in kinds}
 
 
-def _timing(before: float, after: float, noise: float) -> Timing:
-    same = abs(before - after) <= noise * max(before, after)
-    return Timing(before, after, before / after, noise, "same" if same else "faster" if after < before else "slower")
+def _mean_launch(kernel: Json) -> MeanTime:
+    return mean_of_samples(kernel["duration_s"] / kernel["launches"], kernel.get("spread"), kernel["launches"])
 
 
-def _pair(old_report: Json, new_report: Json, old: Json, new: Json, facts: Facts) -> Pair:
+def _kernel_timing(old: Json, new: Json, facts: Facts) -> Timing | None:
+    if not (old["duration_s"] and new["duration_s"]):
+        return None
+    return timing_of(_mean_launch(old), _mean_launch(new), facts.gpus[new["gpu"]].limits)
+
+
+def _pair(old_report: Json, new_report: Json, old: Json, new: Json, facts: Facts, timing: Timing | None) -> Pair:
     limits = facts.gpus[new["gpu"]].limits
-    timing = None
-    if old["duration_s"] and new["duration_s"]:
-        noise = max(limits["same_time"], old.get("spread") or 0, new.get("spread") or 0)
-        timing = _timing(old["duration_s"] / old["launches"], new["duration_s"] / new["launches"], noise)
     earlier, later = causes_of(old_report, old), causes_of(new_report, new)
     still = {*later, *(rule for finding in later.values() for rule in finding["explains"])}
     cleared_before, cleared_now = ({*kernel["ruled_out"], *kernel["refuted"]} for kernel in (old, new))
@@ -236,9 +267,7 @@ def _notes(before: Side, after: Side, matched: Sequence[tuple[Json, Json]]) -> I
     shared = {note["message"] for note in before.report["notes"]} & {note["message"] for note in after.report["notes"]}
     for side in (before, after):
         for note in side.report["notes"]:
-            if note["id"] not in ("undecided_rules", "no_duration") and not (
-                side is after and note["message"] in shared
-            ):
+            if note["id"] not in NOT_ABOUT_TIMES and not (side is after and note["message"] in shared):
                 yield Note(
                     note["id"], note["message"] if note["message"] in shared else f"{side.label}: {note['message']}"
                 )

@@ -10,6 +10,7 @@ from frx.report.model import SCHEMA_VERSION, Record
 from frx.table.table import Note, Value
 
 NOT_TIMED = "Measured times on both sides, so no speedup is claimed."
+TOO_FEW = "More measurements."
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,9 @@ class Timing(Record):
     after_s: float
     speedup: float
     noise: float
-    verdict: str  # faster, slower or same
+    verdict: str  # faster, slower, same or inconclusive
+    low: float  # the ends of the interval on the speedup
+    high: float
 
 
 @dataclass(frozen=True)
@@ -74,12 +77,13 @@ class Comparison(Record):
     added: tuple[str, ...]
     missing: tuple[str, ...]
     notes: tuple[Note, ...]
+    interval: tuple[float, float] | None = None  # on the speedup
 
     def without_times(self) -> Comparison:
         """For a bench, which has times of its own. Those under ncu are of another clock and cache."""
         kernels = tuple(replace(pair, timing=None) for pair in self.kernels)
-        missing = tuple(line for line in self.missing if not line.startswith(NOT_TIMED))
-        return replace(self, speedup=None, verdict=None, kernels=kernels, missing=missing)
+        missing = tuple(line for line in self.missing if not line.startswith((NOT_TIMED, TOO_FEW)))
+        return replace(self, speedup=None, verdict=None, interval=None, kernels=kernels, missing=missing)
 
 
 def comparison_document(comparisons: Sequence[Comparison]) -> dict[str, Any]:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from frx.errors import FrxError, did_you_mean
-from frx.report.compare import Json, Side, causes_of, compare, match_kernels
+from frx.report.compare import NOT_ABOUT_TIMES, Json, Side, causes_of, compare, match_kernels
+from frx.report.comparison import TOO_FEW, Timing
 from frx.report.evidence import Evidence
 from frx.report.model import SCHEMA_VERSION, Finding, Location, Record, Report
 
 REGRESSION = "regression"
+INCONCLUSIVE = "inconclusive"
+_ROUNDING = 1e-9
 _IGNORE = re.compile(r"(?://|/\*|#)\s*frx:\s*ignore\[([^\]]*)\]")
 
 
@@ -27,6 +30,7 @@ class Result(Record):
     reason: str | None  # why it fails the gate, if it does
     ignored: bool = False
     is_new: bool | None = None
+    is_inconclusive: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,12 @@ def read_saved_report(path: Path) -> dict[str, Any]:
 
 
 def judge_gate(
-    evidence: Evidence, report: Report, fail_on: Collection[str], baseline: Json | None, max_regression: float | None
+    evidence: Evidence,
+    report: Report,
+    fail_on: Collection[str],
+    baseline: Json | None,
+    max_regression: float | None,
+    fails_if_inconclusive: bool = False,
 ) -> Gate:
     document = report.to_dict()
     known = _known_before(baseline, document) if baseline else set()
@@ -89,6 +98,8 @@ def judge_gate(
         )
     if baseline:
         results += _regressions(evidence, baseline, document, max_regression)
+    if fails_if_inconclusive:
+        results = [replace(one, reason=INCONCLUSIVE) if one.is_inconclusive else one for one in results]
     return Gate(not any(result.reason for result in results), tuple(results), _warnings(evidence, report, fail_on))
 
 
@@ -122,16 +133,24 @@ def _regressions(evidence: Evidence, baseline: Json, document: Json, most: float
                     REGRESSION, pair.after, message, (Location(later["file"], later["line"]),) if later else (), "worse"
                 )
             )
-        if not (timing := pair.timing):
-            continue
-        growth = timing.after_s / timing.before_s - 1
-        # A tolerance that the user chose replaces the default of 2%, but not the spread that was measured.
-        noisy = timing.verdict == "same" and timing.noise > evidence.facts.gpus[0].limits["same_time"]
-        if (timing.verdict == "slower") if most is None else (growth > most + 1e-9 and not noisy):
-            results.append(
-                Result(REGRESSION, pair.after, f"It takes {growth:.1%} longer than in the baseline.", (), "slower")
-            )
+        advice = next((line.removeprefix(TOO_FEW) for line in comparison.missing if line.startswith(TOO_FEW)), "")
+        if pair.timing and (slowdown := _slowdown(pair.after, pair.timing, most, advice)):
+            results.append(slowdown)
     return results
+
+
+def _slowdown(kernel: str | None, timing: Timing, most: float | None, advice: str) -> Result | None:
+    """Judge a time. One that is over the tolerance fails even if it is unsure, and one within it then warns."""
+    growth, least, greatest = (1 / speedup - 1 for speedup in (timing.speedup, timing.high, timing.low))
+    is_over = timing.verdict == "slower" if most is None else growth > most + _ROUNDING
+    if is_over and least > 0:
+        return Result(REGRESSION, kernel, f"It takes {growth:.1%} longer than in the baseline.", (), "slower")
+    is_open = timing.verdict == "inconclusive" if most is None else greatest > most + _ROUNDING
+    if not is_open:
+        return None
+    message = f"It is inconclusive: the time changed by {growth:+.1%}, and may have by {least:+.1%} to {greatest:+.1%}."
+    advice = advice or " Record for longer to narrow that down."
+    return Result(REGRESSION, kernel, message + advice, (), INCONCLUSIVE if is_over else None, is_inconclusive=True)
 
 
 def _is_ignored(finding: Finding, report: Report, texts: Mapping[str, str]) -> bool:
@@ -154,7 +173,7 @@ def _is_ignored(finding: Finding, report: Report, texts: Mapping[str, str]) -> b
 
 
 def _warnings(evidence: Evidence, report: Report, fail_on: Collection[str]) -> tuple[str, ...]:
-    warnings = [note.message for note in report.notes if note.id not in ("undecided_rules", "no_duration")]
+    warnings = [note.message for note in report.notes if note.id not in NOT_ABOUT_TIMES]
     named = (
         name
         for text in evidence.texts.values()

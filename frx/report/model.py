@@ -5,10 +5,13 @@ from __future__ import annotations
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from frx.engine.gpu import Peak
 from frx.table.table import Note, Value
+
+if TYPE_CHECKING:
+    from frx.timeline.variation import Variation
 
 SCHEMA_VERSION = 1
 
@@ -212,6 +215,7 @@ class StepsView(Record):
     warm_up: int
     per_second: float
     spread: float | None
+    variation: Variation | None = None  # what a comparison's interval is made from
 
 
 @dataclass(frozen=True)

@@ -104,4 +104,5 @@ def steps_view(run: Run) -> StepsView | None:
         longest.warm_up,
         1 / mean,
         longest.spread,
+        longest.variation,
     )

@@ -13,6 +13,7 @@ from frx.readers.traces.step_log import HostStep
 from frx.table.table import Array
 from frx.timeline.host import Host, Settings
 from frx.timeline.spans import NOTHING
+from frx.timeline.variation import Variation, variation_of
 
 _PHASES = ("input", "checkpoint", "compile", "optimizer", "backward", "forward")  # the first that applies
 _FIXED_WARM_UP, _MOST_WARM_UP = 2, 10
@@ -29,6 +30,7 @@ class Steps:
     shares: dict[str, float]
     shape_changes: float | None
     judged: tuple[HostStep, ...]
+    variation: Variation | None
 
 
 def find_steps(host: Host) -> tuple[Array, Array]:
@@ -77,8 +79,10 @@ def warm_up_count(steps: Sequence[HostStep], settings: Settings) -> int:
 
 def summarize_steps(steps: Sequence[HostStep], settings: Settings) -> Steps | None:
     skipped = warm_up_count(steps, settings)
-    undisturbed = [step for step in steps[skipped:] if not step.profiled]  # a profiler slows the host
-    judged = undisturbed if len(undisturbed) >= _FEWEST else steps[skipped:]
+    numbers = list(range(skipped, len(steps)))
+    undisturbed = [number for number in numbers if not steps[number].profiled]  # a profiler slows the host
+    numbers = undisturbed if len(undisturbed) >= _FEWEST else numbers
+    judged = [steps[number] for number in numbers]
     total, count = sum(step.duration for step in judged), sum(step.count for step in judged)
     if total <= 0:
         return None
@@ -100,13 +104,17 @@ def summarize_steps(steps: Sequence[HostStep], settings: Settings) -> Steps | No
         shares=shares,
         shape_changes=sum(changes) / count if changes else None,
         judged=tuple(judged),
+        variation=variation_of(
+            [step.duration for step in judged], [step.count for step in judged], numbers, settings.limits
+        ),
     )
 
 
-def paced(steps: Steps, edges: Array) -> Steps:
+def paced(steps: Steps, edges: Array, settings: Settings) -> Steps:
     """With the times that the judged steps took on the GPU. The shares stay the host's."""
     times = np.diff(edges) / 1e9
     if not times.sum():
         return steps
     spread = float(np.std(times, ddof=1) / times.mean()) if len(times) > 1 else None
-    return replace(steps, mean_s=float(times.mean()), spread=spread)
+    variation = variation_of(times.tolist(), [1] * len(times), range(len(times)), settings.limits)
+    return replace(steps, mean_s=float(times.mean()), spread=spread, variation=variation)

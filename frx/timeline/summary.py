@@ -95,7 +95,7 @@ class _GpuReducer:
                 edges = starts[:0]
                 if timeline.steps and not self._trace.is_cut:
                     edges = self._step_edges(starts[skipped:], ends[skipped:])
-                    timeline.steps = paced(timeline.steps, edges)
+                    timeline.steps = paced(timeline.steps, edges, self._settings)
                 if most := self._settings.pieces:
                     timeline.strip = strip_of(ops, self._host.names.texts, window, causes, edges, most)
 

@@ -194,6 +194,10 @@ limits:
     value: 16
     unit: bytes
     why: A spilled pointer or two, outside the inner loop, cost next to nothing.
+  ratio_confidence:
+    value: 0.98
+    unit: ratio
+    why: Of the interval on a speedup. At 95%, equal runs would be called different as often as is just tolerable.
   same_time:
     value: 0.02
     unit: ratio

@@ -46,6 +46,14 @@ limits:
     value: 0.25
     unit: number
     why: Twice the jitter of steady steps.
+  pause_ratio:
+    value: 1.5
+    unit: number
+    why: A step that takes this many times the median does something that the others do not.
+  pause_deviations:
+    value: 5
+    unit: number
+    why: Where all steps jitter widely, a pause must stand out by this many deviations as well.
   memory_full:
     value: 0.92
     unit: ratio

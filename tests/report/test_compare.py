@@ -48,11 +48,13 @@ def test_a_finding_whose_counters_are_gone_is_not_resolved(compare):
     [
         ((1000,), (985,), "same"),
         ((1000,), (960,), "faster"),
-        ((900, 1000, 1100), (860, 960, 1060), "same"),
+        ((900, 1000, 1100), (860, 960, 1060), "inconclusive"),
+        ((990, 1000, 1010) * 9, (985, 995, 1005) * 9, "same"),
+        ((100, 100, 100, 2000) * 25, (170, 170, 170, 3400) * 25, "slower"),
         ((1000,) * 10, (1000,), "same"),
     ],
 )
-def test_same_is_within_two_percent_or_the_spread(compare, before, after, verdict):
+def test_same_is_an_interval_within_two_percent(compare, before, after, verdict):
     assert compare(timed(*before), timed(*after))["verdict"] == verdict
 
 
