@@ -20,7 +20,8 @@ from frx.readers.parts import Part, is_container, parts_of
 from frx.readers.profile import Profile
 from frx.readers.stream import Progress
 from frx.report.evidence import Evidence
-from frx.rulebook.gpu_specs import Capability
+from frx.rulebook.gpu_specs import Capability, Model
+from frx.rulebook.ncu_metrics import all_chips
 from frx.rulebook.setup import Setup
 from frx.table.table import Note
 
@@ -152,7 +153,7 @@ def gather(
     )
     if opened.code:
         flags = [*(["--gpu-model", setup.model.text] if setup.model else []), *(static.words() if static else [])]
-        evidence = _with_code(replace(evidence, flags=tuple(flags)), opened.code, profile, static)
+        evidence = _with_code(replace(evidence, flags=tuple(flags)), opened.code, profile, static, setup.model)
     if run:
         from frx.engine.add_run import add_run
 
@@ -169,7 +170,11 @@ def _ptx_target(opened: _Opened, setup: Setup) -> Seen:
 
 
 def _with_code(
-    evidence: Evidence, code: list[tuple[str, Path, str]], profile: Profile, options: StaticOptions | None
+    evidence: Evidence,
+    code: list[tuple[str, Path, str]],
+    profile: Profile,
+    options: StaticOptions | None,
+    model: Model | None,
 ) -> Evidence:
     from frx.engine.add_static import add_static
     from frx.static.options import StaticOptions
@@ -177,7 +182,8 @@ def _with_code(
 
     facts = evidence.facts
     capability, notes = _target(evidence)
-    reader = StaticReader(options or StaticOptions(), capability, lambda kernel: _as_profiled(profile, kernel))
+    options = (options or StaticOptions()).for_target(model.suffix if model else "")
+    reader = StaticReader(options, capability, lambda kernel: _as_profiled(profile, kernel))
     for kind, path, text in code:
         before = len(reader.kernels)
         (reader.read_ptx if kind == sniff.PTX else reader.read_source)(path, text)
@@ -208,7 +214,7 @@ def _target(evidence: Evidence) -> tuple[Capability, list[Note]]:
     if gpu.cc:
         return capabilities.get(gpu.cc) or Capability(gpu.cc, "base"), []
     family = [capability for capability in capabilities.values() if capability.family == gpu.family]
-    chosen = next(reversed([one for one in family if one.chip] or family), capabilities[DEFAULT_TARGET])
+    chosen = next(reversed([one for one in family if one.chip in all_chips()] or family), capabilities[DEFAULT_TARGET])
     return chosen, [
         Note(
             "assumed_target", f"Code is compiled for sm_{chosen.cc.replace('.', '')}; --gpu-model sets another target."

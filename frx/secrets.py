@@ -14,20 +14,18 @@ _SHORTEST = 6  # a shorter value would also match ordinary words and numbers in 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ALWAYS_SECRET = re.compile(r"(password|passwd|passphrase|secret|credentials?|signature|(api|access|secret)key)$")
 _SECRET_WORDS = frozenset(("auth", "authorization", "cookie", "sig", "pat"))
-_SECRET_KEYS = frozenset(
-    "api access secret private auth account license master signing encryption ssh aws hf wandb comet openai".split()
+_SECRET_KEYS = re.compile(
+    "api|access|secret|private|auth|account|license|master|signing|encryption|ssh|aws|hf|wandb|comet|openai"
 )
-_NOT_SECRET = {
-    "key": frozenset(
-        "label labels text image audio video input output target source data caption prompt response content json "
-        "feature column field index id sort group cache metric loss state model".split()
-    ),
-    "token": frozenset(
-        "pad eos bos unk sep cls mask eot eod stop start end image special placeholder initializer "
-        "first last next per max min new".split()
-    ),
-    "pass": frozenset("forward backward single one two first second multi num per".split()),
-}
+_DATA_KEYS = re.compile(
+    "labels?|text|image|audio|video|input|output|target|source|data|caption|prompt|response|content|json|feature|"
+    "column|field|index|id|sort|group|cache|metric|loss|state|model"
+)
+_TEXT_TOKENS = re.compile(
+    "pad|eos|bos|unk|sep|cls|mask|eot|eod|stop|start|end|image|special|placeholder|initializer|first|last|next|per|"
+    "max|min|new"
+)
+_OTHER_PASSES = re.compile("forward|backward|single|one|two|first|second|multi|num|per")
 _FIELD_NAME = re.compile(r"[a-z_./]{1,12}")  # no key is this short and plain
 _SWITCHES = frozenset(("true", "false", "none", "null", "yes", "no", HIDDEN))
 
@@ -56,14 +54,14 @@ def is_secret(name: str, value: str) -> bool:
     if _ALWAYS_SECRET.search(last) or last in _SECRET_WORDS:
         return True
     if last == "key":
-        if qualifier in _SECRET_KEYS or name.lower() == "--key":
+        if _SECRET_KEYS.fullmatch(qualifier) or name.lower() == "--key":
             return True
-        return qualifier not in _NOT_SECRET["key"] and not _FIELD_NAME.fullmatch(value)
+        return not _DATA_KEYS.fullmatch(qualifier) and not _FIELD_NAME.fullmatch(value)
     if last == "pwd":
         return bool(qualifier)  # PWD is the working folder
     if last.endswith("token"):
-        return qualifier not in _NOT_SECRET["token"]
-    return last == "pass" and qualifier not in _NOT_SECRET["pass"]
+        return not _TEXT_TOKENS.fullmatch(qualifier)
+    return last == "pass" and not _OTHER_PASSES.fullmatch(qualifier)
 
 
 def _spans_in(text: str) -> Iterator[tuple[int, int]]:

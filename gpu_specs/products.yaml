@@ -3,6 +3,7 @@
 # no source confirms is left out, and frx then prints nothing that needs it.
 #   group  a short name that covers several products; the first one listed is assumed when nothing else decides
 #   names  what the driver calls the product, less "NVIDIA", "GeForce" and "Tesla"
+#   mig_slices, memory_gb  of the whole GPU, where MIG can divide it
 version: 1
 products:
   T4:
@@ -50,6 +51,8 @@ products:
     tf32_tflops: 156
     fp16_tflops: 312
     bandwidth_gbps: 2039
+    mig_slices: 7
+    memory_gb: 80
     source: public spec pages
   A100 40GB:
     cc: "8.0"
@@ -61,6 +64,8 @@ products:
     tf32_tflops: 156
     fp16_tflops: 312
     bandwidth_gbps: 1555
+    mig_slices: 7
+    memory_gb: 40
     source: KernelBench's and PyTorch Lightning's tables
   A100 80GB PCIe:
     cc: "8.0"
@@ -72,6 +77,8 @@ products:
     tf32_tflops: 156
     fp16_tflops: 312
     bandwidth_gbps: 1935
+    mig_slices: 7
+    memory_gb: 80
     source: KernelBench's GPU table; a device dump
   A10:
     cc: "8.6"
@@ -216,6 +223,8 @@ products:
     fp16_tflops: 989.4
     fp8_tflops: 1979
     bandwidth_gbps: 3350
+    mig_slices: 7
+    memory_gb: 80
     source: PyTorch Lightning's and KernelBench's tables
   H100 PCIe:
     cc: "9.0"
@@ -227,6 +236,8 @@ products:
     fp16_tflops: 756
     fp8_tflops: 1513
     bandwidth_gbps: 2039
+    mig_slices: 7
+    memory_gb: 80
     source: XLA's device specs; PyTorch Lightning's table
   H100 NVL:
     cc: "9.0"
@@ -237,6 +248,8 @@ products:
     tf32_tflops: 417.5
     fp16_tflops: 835.5
     bandwidth_gbps: 3900
+    mig_slices: 7
+    memory_gb: 94
     source: the ml-engineering book's table; public spec pages
   H200:
     cc: "9.0"
@@ -248,6 +261,8 @@ products:
     fp16_tflops: 989
     fp8_tflops: 1979
     bandwidth_gbps: 4800
+    mig_slices: 7
+    memory_gb: 141
     source: XLA's device specs; a device dump
   B200:
     cc: "10.0"
@@ -258,6 +273,8 @@ products:
     fp16_tflops: 2250
     fp8_tflops: 4500
     bandwidth_gbps: 7672
+    mig_slices: 7
+    memory_gb: 180
     source: XLA's device specs; bandwidth from memory clock x bus width
   RTX 5090:
     cc: "12.0"
@@ -265,5 +282,7 @@ products:
     fp32_tflops: 104.8
     fp64_tflops: 1.64
     tf32_tflops: 104.8
+    fp16_tflops: 209.5
+    fp8_tflops: 419
     bandwidth_gbps: 1792
-    source: public spec pages
+    source: public spec pages; NVIDIA's whitepaper as quoted

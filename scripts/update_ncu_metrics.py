@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-CHIPS = ("tu104", "ga100", "ga102", "ad102", "gh100", "gb100", "gb202")
+CHIPS = ("tu104", "ga100", "ga102", "ad102", "gh100", "gb100", "gb202", "ga10b", "gb10b", "gb20b", "gb110")
 COLLECTIONS = ("profiling", "launch", "occupancy", "source", "device", "warpsampling")
 
 

@@ -9,9 +9,9 @@ from tests.support.places import ROOT
 
 # From the bottom up. A module imports only from its own layer and those before it.
 LAYERS = [
-    "version", "errors", "paths", "atomic", "outputs", "secrets", "student_t", "recorder", "expr", "table", "rulebook", "device", "readers", "static", "timeline",
-    "engine", "collect", "report", "render", "inputs", "bench", "tune", "ask", "serve", "api",
-    "sdk", "__init__", "cli", "__main__",
+    "version", "errors", "paths", "atomic", "outputs", "secrets", "student_t", "recorder", "expr", "table", "rulebook",
+    "device", "readers", "static", "timeline", "engine", "collect", "report", "render", "inputs", "bench", "tune",
+    "ask", "serve", "api", "sdk", "__init__", "cli", "__main__",
 ]  # fmt: skip
 ONLY_IMPORTER = {"jinja2": {"render"}, "pynvml": {"device"}, "cuda": {"device"}}
 MODULES = sorted((ROOT / "frx").rglob("*.py"))

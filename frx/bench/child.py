@@ -38,9 +38,11 @@ class Device:
 
     def as_target(self, setup: Setup) -> Setup:
         """Predictions are for the GPU that does the timing."""
+        asked = setup.model
+        suffix = asked.suffix if asked and asked.cc == self.identity.cc else ""
         for name in (self.identity.name, self.identity.cc):
             try:
-                return replace(setup, model=setup.book.specs.model(name))
+                return replace(setup, model=replace(setup.book.specs.model(name), suffix=suffix))
             except FrxError:
                 continue
         return setup

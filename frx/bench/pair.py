@@ -47,6 +47,10 @@ class Target:
     def cc(self) -> str:
         return self.device.identity.cc if self.device else self.gpu.cc or DEFAULT_TARGET
 
+    def fitted(self, options: StaticOptions) -> StaticOptions:
+        """Return the options with this target's suffix, and held to compilers that its driver accepts."""
+        return options.for_target(self.setup.model.suffix if self.setup.model else "", bool(self.device))
+
 
 class Pair:
     """Everything is compiled on creation, so that it shows mistakes without a GPU too."""
@@ -55,6 +59,7 @@ class Pair:
         self, sources: Sequence[Path], options: StaticOptions, target: Target, folder: Path, labels: Sequence[str] = ()
     ) -> None:
         self._target, self._folder = target, folder
+        options = target.fitted(options)
         first, second = labels or map(str, sources)
         self._labels = (first, second)
         self._job: Job | None = None
@@ -67,7 +72,10 @@ class Pair:
         else:
             flags = ["-DBUILD_EXECUTABLE", *options.compile.nvcc_words()]
             self._programs = [
-                build_program(s, folder / f"program{at}", target.cc, flags) for at, s in enumerate(sources)
+                build_program(
+                    s, folder / f"program{at}", target.cc + options.compile.suffix, flags, bool(target.device)
+                )
+                for at, s in enumerate(sources)
             ]
 
     def untimed(self) -> Bench:

@@ -12,7 +12,9 @@ import numpy as np
 from frx.bench.arguments import pack_arguments
 from frx.bench.buffers import Buffer
 from frx.bench.job import Launchable
-from frx.device.nvrtc import INSTALL
+from frx.device.versions import (
+    install_advice,
+)
 from frx.errors import FrxError, did_you_mean
 from frx.readers import sniff
 from frx.readers.kernel_names import demangled, function_name
@@ -75,7 +77,7 @@ def compile_kernel(source: Path, file: LaunchFile, options: StaticOptions, cc: s
     launch = file.spec(source, unit.macros, options.flags)
     compiled = compile_source(unit, kernels, [wanted] * ("<" in wanted), int(cc.replace(".", "")), options.compile)
     if not compiled:
-        raise FrxError(f"there is no CUDA compiler. Install frx's cuda extra ({INSTALL})")
+        raise FrxError(f"there is no CUDA compiler. {install_advice()}")
     if not compiled.for_target:
         raise FrxError(f"{compiled.compiler} cannot compile for sm_{cc.replace('.', '')}; install one that can")
     ptx, lowered = compiled.output.ptx or "", compiled.output.lowered.get(wanted)

@@ -69,13 +69,19 @@ def _live(args: argparse.Namespace, book: Rulebook) -> Profile:
     import contextlib
     import tempfile
 
+    from frx.collect.ncu_plan import own_settings_off
     from frx.collect.ncu_run import SOURCE_PAGE, require_ncu, run_ncu
+    from frx.device.ncu import installed_ncu
     from frx.readers.ncu.read import read_profiles
 
     ncu = require_ncu(args.ncu_path)
+    filters = options.filters_from(args)
+    for note in filters.default_notes():
+        say(f"note: {note}")
     with tempfile.TemporaryDirectory(prefix="frx-") as folder:
         page, report = Path(folder) / "ncu's output", Path(folder) / "report.ncu-rep"
-        words = [*SOURCE_PAGE, "--import-source", "yes", "--export", str(report), *options.filters_from(args).words()]
+        words = [*own_settings_off(installed_ncu(ncu)), *SOURCE_PAGE, "--import-source", "yes", "--export", str(report)]
+        words += filters.words()
         status = run_ncu(ncu, words, args.workload, page, echo)
         try:
             profile = read_profiles([page], book)

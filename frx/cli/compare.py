@@ -117,7 +117,8 @@ def _profile(args: argparse.Namespace, setup: Setup, source: Path, folder: Path)
     require_ncu()
     static = options.static_from(args)
     flags = static.compile.nvcc_words() if static else []
-    program = build_program(source, folder / "program", setup.model.cc if setup.model else None, flags)
+    target = setup.model.cc + setup.model.suffix if setup.model and setup.model.cc else None
+    program = build_program(source, folder / "program", target, flags)
     return profile_fully(
         setup, options.filters_from(args), [str(program)], folder / f"the profile of {source.name}", echo
     )

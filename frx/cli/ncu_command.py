@@ -5,10 +5,13 @@ from __future__ import annotations
 import argparse
 import json
 import shlex
+import sys
+from pathlib import Path
 from typing import Any
 
 from frx.cli import options
 from frx.cli.terminal import say
+from frx.outputs import check_output
 
 WORKLOAD_COMMAND = "ncu-command"
 
@@ -30,12 +33,13 @@ def register(commands: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from frx.collect.ncu_command import PLACEHOLDER, awkward_words, ncu_options, with_environment, wrapper_script
+    from frx.collect.ncu_command import PLACEHOLDER, PROFILE_SUFFIXES, awkward_words, with_environment, wrapper_script
+    from frx.collect.ncu_plan import plan_profile
     from frx.device.tools import find_ncu, find_program, why_no_ncu
-    from frx.rulebook.ncu_metrics import EVERY_PRESET, FULL, preset_facts, request, target_chips
+    from frx.rulebook.ncu_metrics import EVERY_PRESET, FULL
 
     setup = options.setup_from(args)
-    book, chips = setup.book, target_chips(setup.book, setup.model)
+    book = setup.book
     if args.list:
         presets = {name: text for name, text in book.presets.items() if name != EVERY_PRESET}
         print(
@@ -45,8 +49,13 @@ def run(args: argparse.Namespace) -> None:
         )
         return
     preset = args.preset or args.named_preset or FULL
-    wanted = request(book, preset_facts(book, preset), chips)
-    workload, ncu = list(args.workload or PLACEHOLDER), find_ncu()
+    workload = list(args.workload or PLACEHOLDER)
+    ncu = find_ncu()
+    plan = plan_profile(setup, preset, options.filters_from(args), ncu)
+    if args.output:
+        check_output(Path(args.output), PROFILE_SUFFIXES)
+    for note in plan.notes:
+        say(f"note: {note}")
     # sudo searches neither the toolkit's folder nor a virtual environment's.
     if program := find_program(workload[0]):
         workload[0] = str(program)
@@ -54,18 +63,26 @@ def run(args: argparse.Namespace) -> None:
         say(f"warning: {workload[0]} was not found here, so its path is left as given")
     if not ncu:
         say(f"warning: {why_no_ncu()}; under sudo, ncu needs its full path")
-    words = with_environment([str(ncu or "ncu"), *ncu_options(wanted, options.filters_from(args)), *workload])
+    words = with_environment([str(ncu or "ncu"), *plan.options, *workload])
     shell = shlex.join(words) + (f" > {shlex.quote(args.output)}" if args.output else "")
     if args.json:
-        described = {"preset": preset, "description": book.presets[preset], "chips": chips}
+        described = {"preset": preset, "description": book.presets[preset], "chips": plan.chips}
         print(
             json.dumps(
-                described | {"metrics": wanted.metrics, "sections": wanted.sections, "command": words, "shell": shell},
+                described
+                | {
+                    "metrics": plan.request.metrics,
+                    "sections": plan.request.sections,
+                    "command": words,
+                    "shell": shell,
+                },
                 indent=2,
             )
         )
-    elif args.shell or args.output or not (awkward := awkward_words(words)):
-        print(shell if args.shell or args.output else " ".join(words))
+    elif args.shell or args.output or sys.stdout.isatty():  # from a terminal it can only be pasted
+        print(shell)
+    elif not (awkward := awkward_words(words)):
+        print(" ".join(words))
     else:
         script = wrapper_script(words)
         say(f"{awkward[0]!r} would not survive $(...), so the command is in {script[-1]}; --shell prints it quoted")

@@ -89,11 +89,12 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
 
 def add_ncu_filters(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("passed to ncu")
-    group.add_argument("--kernel-name", metavar="NAME", help="a function's name, or regex:PATTERN")
+    group.add_argument("--kernel-name", metavar="NAME", help="a function's name, or regex:PATTERN (default: not NCCL)")
     group.add_argument(
         "--launch-skip", type=whole_number(0), metavar="N", help="pass over the first N matching launches"
     )
-    group.add_argument("--launch-count", type=whole_number(1), metavar="N", help="profile N launches at most")
+    group.add_argument("--launch-count", type=whole_number(1), metavar="N", help="at most (default: 200)")
+    group.add_argument("--all-launches", action="store_true", help="profile every launch, however long that takes")
     group.add_argument("--target-processes", choices=("all", "application-only"), default="all", help="default: all")
     group.add_argument(
         "--ncu-arg", action="append", default=[], metavar="ARGS", help="more options for ncu; repeatable"
@@ -131,7 +132,9 @@ def filters_from(args: argparse.Namespace) -> Filters:
     from frx.collect.ncu_command import Filters
 
     extra = [word for text in args.ncu_arg for word in split_words(text, "--ncu-arg")]
-    return Filters(args.kernel_name, args.launch_skip, args.launch_count, args.target_processes, extra)
+    return Filters(
+        args.kernel_name, args.launch_skip, args.launch_count, args.target_processes, extra, args.all_launches
+    )
 
 
 def options_from(args: argparse.Namespace) -> Options:

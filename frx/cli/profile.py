@@ -57,16 +57,19 @@ def _live(args: argparse.Namespace) -> Evidence:
     import tempfile
     from dataclasses import replace
 
-    from frx.collect.ncu_command import PROFILE_SUFFIXES, ncu_options
+    from frx.collect.ncu_command import PROFILE_SUFFIXES
+    from frx.collect.ncu_plan import plan_profile
     from frx.collect.ncu_run import require_ncu, run_ncu
     from frx.inputs import gather
-    from frx.rulebook.ncu_metrics import preset_facts, request, target_chips
+    from frx.rulebook.ncu_metrics import preset_facts
     from frx.secrets import hide_in_command
     from frx.table.table import Note
 
     setup = options.setup_from(args)
-    wanted = request(setup.book, preset_facts(setup.book, args.preset), target_chips(setup.book, setup.model))
-    words, ncu = ncu_options(wanted, options.filters_from(args)), require_ncu()
+    preset_facts(setup.book, args.preset)  # a misspelt preset is named even where there is no ncu
+    filters = options.filters_from(args)
+    ncu = require_ncu()
+    plan = plan_profile(setup, args.preset, filters, ncu)
     keep = Path(args.out) if args.out else None
     if keep and keep.is_dir():
         raise FrxError(f"--out takes a file, and {keep} is a directory")
@@ -75,10 +78,12 @@ def _live(args: argparse.Namespace) -> Evidence:
     if keep:
         check_output(keep, PROFILE_SUFFIXES)
         keep.parent.mkdir(parents=True, exist_ok=True)
+    for note in plan.notes:
+        say(f"note: {note}")
     # Beside the file to keep, so that a place that cannot be written fails before the run and not after it.
     with tempfile.TemporaryDirectory(prefix=".frx-", dir=keep.parent if keep else None) as folder:
         output = Path(folder) / "ncu's output"
-        status = run_ncu(ncu, words, args.workload, output, echo)
+        status = run_ncu(ncu, plan.options, args.workload, output, echo)
         try:
             with progress_line() as progress:
                 evidence = gather([output], setup, progress)
@@ -87,11 +92,18 @@ def _live(args: argparse.Namespace) -> Evidence:
         if keep:
             with output.open("rb") as profile, binary_output(keep, PROFILE_SUFFIXES) as file:
                 shutil.copyfileobj(profile, file)
-    failed = [Note("ncu_failed", f"ncu ended with status {status}, so launches may be missing.")] if status else []
+    notes = []
+    if status:
+        notes.append(Note("ncu_failed", f"ncu ended with status {status}, so launches may be missing."))
+    if filters.default_count and evidence.facts.table.size("launch") >= filters.default_count:
+        message = (
+            f"Only the first {filters.default_count} launches were profiled, and they may all be of the start-up. "
+        )
+        notes.append(Note("launch_limit", message + "Move on with --launch-skip, or choose with --kernel-name."))
     return replace(
         evidence,
         inputs=(keep.name,) if keep else (),
-        notes=(*evidence.notes, *failed),
+        notes=(*evidence.notes, *notes),
         workload=hide_in_command(args.workload),
         profiles=(str(keep),) if keep else (),
     )

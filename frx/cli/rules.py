@@ -175,4 +175,4 @@ def _gpus(args: argparse.Namespace) -> None:
             for kind, value in product.peaks.items()
         )
         target, family = product.cc.replace(".", ""), specs.family(product.cc) or ""
-        _print(f"{product.name:18} sm_{target:4} {family:10} {', '.join(peaks)}")
+        _print(f"{product.name:20} sm_{target:4} {family:10} {', '.join(peaks)}")

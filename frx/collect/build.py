@@ -6,15 +6,21 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from frx.device.nvcc import run_tool
-from frx.device.tools import find_toolkit_program
+from frx.device.tools import find_toolkit_program, run_tool
+from frx.device.versions import (
+    mismatch,
+    nvcc_version,
+    remedy_for_mismatch,
+)
 from frx.errors import FrxError
 
 
-def build_program(source: Path, output: Path, target: str | None, flags: Sequence[str]) -> Path:
-    """`target` is a compute capability; without one, the program is built for this machine's GPU."""
+def build_program(source: Path, output: Path, target: str | None, flags: Sequence[str], must_run: bool = True) -> Path:
+    """`target` is a compute capability such as 9.0a. Without one, the program is built for this machine's GPU."""
     if not (nvcc := find_toolkit_program("nvcc")):
         raise FrxError("nvcc was not found, and a whole program needs it. Put it on PATH or in $FRX_NVCC")
+    if must_run and (problem := mismatch("nvcc", nvcc_version(nvcc))):
+        raise FrxError(f"{problem}. {remedy_for_mismatch(is_toolkit=True)}")
     chosen = any(re.match(r"--?(arch|gencode|gpu-architecture|generate-code)", flag) for flag in flags)
     arch = [] if chosen else [f"-arch=sm_{target.replace('.', '')}" if target else "-arch=native"]
     built, log = run_tool([nvcc, "-O3", "-lineinfo", *arch, "-x", "cu", source.absolute(), *flags, "-o", output])

@@ -16,6 +16,9 @@ from frx.rulebook.ncu_metrics import Request
 
 PROFILE_SUFFIXES = (".csv", ".txt", ".log")  # what a new profile may replace
 PLACEHOLDER = ("./your_app",)
+MOST_LAUNCHES = 200  # each is replayed tens of times, so these take minutes
+NOT_NCCL = "regex:^(?!nccl)"  # the other ranks do not replay with it
+_OF_RANGES = ("range", "app-range")  # replay modes that have no single launches to choose among
 # sudo drops these, after which another GPU or another library would be profiled.
 _KEPT_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LD_LIBRARY_PATH", "PYTHONPATH")
 _BARE = re.compile(r"[\w@%+=:,./^-]+")
@@ -23,26 +26,52 @@ _BARE = re.compile(r"[\w@%+=:,./^-]+")
 
 @dataclass(frozen=True)
 class Filters:
+    """Unless the user chooses, collectives are left out and the launches are bounded."""
+
     kernel_name: str | None = None
     launch_skip: int | None = None
     launch_count: int | None = None
     target_processes: str | None = None
     extra: Sequence[str] = ()
+    all_launches: bool = False
+
+    def _is_given(self, *options: str) -> bool:
+        parts = {part for word in self.extra for part in word.split("=")}
+        return bool(parts & {*options, *_OF_RANGES})
+
+    @property
+    def skips_collectives(self) -> bool:
+        return self.kernel_name is None and not self._is_given("-k", "--kernel-name", "--kernel-id")
+
+    @property
+    def default_count(self) -> int | None:
+        is_chosen = self.launch_count is not None or self.all_launches or self._is_given("-c", "--launch-count")
+        return None if is_chosen else MOST_LAUNCHES
+
+    def default_notes(self) -> list[str]:
+        notes = []
+        if self.skips_collectives:
+            notes.append("NCCL kernels are left out, since replaying one hangs; --kernel-name chooses others")
+        if self.default_count:
+            notes.append(
+                f"only the first {self.default_count} launches are profiled; "
+                "--launch-skip, --launch-count and --all-launches change that"
+            )
+        return notes
 
     def words(self) -> list[str]:
         options = {
             "--target-processes": self.target_processes,
-            "--kernel-name": self.kernel_name,
+            "--kernel-name": NOT_NCCL if self.skips_collectives else self.kernel_name,
             "--launch-skip": self.launch_skip,
-            "--launch-count": self.launch_count,
+            "--launch-count": self.default_count or self.launch_count,
         }
-        return [word for name, value in options.items() if value is not None for word in (name, str(value))] + [
-            *self.extra
-        ]
+        given = [word for name, value in options.items() if value is not None for word in (name, str(value))]
+        return [*given, *self.extra]
 
 
 def ncu_options(request: Request, filters: Filters) -> list[str]:
-    words = ["--config-file", "off", "--csv", "--page", "raw", "--print-units", "base"]
+    words = ["--csv", "--page", "raw", "--print-units", "base"]
     if request.instances:
         words += ["--print-metric-instances", "details"]
     words += [word for section in request.sections for word in ("--section", section)]
@@ -57,8 +86,11 @@ def with_environment(words: Sequence[str]) -> list[str]:
 
 
 def awkward_words(words: Iterable[str]) -> list[str]:
-    """Those that `$(...)` would split or expand, or that would mean something else when pasted."""
-    return [word for word in words if not _BARE.fullmatch(word)]
+    """Those that `$(...)` would split or expand, or that would mean something else when pasted.
+
+    The default filter passes through `$(...)` as it is, and a terminal is given the quoted form.
+    """
+    return [word for word in words if word != NOT_NCCL and not _BARE.fullmatch(word)]
 
 
 def wrapper_script(words: Sequence[str]) -> list[str]:

@@ -8,27 +8,17 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from frx.collect.ncu_command import Filters, ncu_options
+from frx.collect.ncu_command import Filters
+from frx.collect.ncu_plan import plan_profile
 from frx.device.tools import find_ncu, find_program, why_no_ncu
 from frx.errors import FrxError
-from frx.rulebook.ncu_metrics import FULL, preset_facts, request, target_chips
+from frx.rulebook.ncu_metrics import FULL
 from frx.rulebook.setup import Setup
 from frx.secrets import hide_in_command
 
 log = logging.getLogger(__name__)
 
-SOURCE_PAGE = (
-    "--set",
-    "full",
-    "--csv",
-    "--page",
-    "source",
-    "--print-source",
-    "sass",
-    "--force-overwrite",
-    "--config-file",
-    "off",
-)
+SOURCE_PAGE = ("--set", "full", "--csv", "--page", "source", "--print-source", "sass", "--force-overwrite")
 
 
 def require_ncu(given: str | None = None) -> Path:
@@ -71,6 +61,9 @@ def run_ncu(
 def profile_fully(
     setup: Setup, filters: Filters, workload: Sequence[str], output: Path, echo: Callable[[str], None]
 ) -> Path:
-    wanted = request(setup.book, preset_facts(setup.book, FULL), target_chips(setup.book, setup.model))
-    run_ncu(require_ncu(), ncu_options(wanted, filters), workload, output, echo)
+    ncu = require_ncu()
+    plan = plan_profile(setup, FULL, filters, ncu)
+    for note in plan.notes:
+        echo(f"frx: note: {note}\n")
+    run_ncu(ncu, plan.options, workload, output, echo)
     return output

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
-import ctypes
-import importlib.metadata
-import os
 import platform
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from frx.device.nvrtc import INSTALL, load_nvrtc
+from frx.device.ncu import installed_ncu
+from frx.device.nvrtc import load_nvrtc
 from frx.device.tools import find_ncu, find_toolkit_program, why_no_ncu
+from frx.device.versions import (
+    Version,
+    bindings_version,
+    driver_version,
+    install_advice,
+    mismatch,
+    nvcc_version,
+    package_version,
+    remedy_for_mismatch,
+)
 
 _DRIVER_PARAMETERS = Path("/proc/driver/nvidia/params")
 _PROCESS_STATUS = Path("/proc/self/status")
@@ -35,6 +41,7 @@ def examine(permission_remedy: str) -> list[Part]:
         _ncu(),
         _driver(),
         _permission(permission_remedy),
+        _bindings(),
         _nvrtc(),
         _nvcc(),
         _nvml(),
@@ -42,13 +49,6 @@ def examine(permission_remedy: str) -> list[Part]:
         _torch(),
         _wsl(),
     ]
-
-
-def _version(distribution: str) -> str | None:
-    try:
-        return importlib.metadata.version(distribution)
-    except importlib.metadata.PackageNotFoundError:
-        return None
 
 
 def _read(path: Path) -> str:
@@ -65,24 +65,14 @@ def _ncu() -> Part:
     without = f"no live profiling; {_SAVED_FILES}"
     if not (ncu := find_ncu()):
         return Part("ncu", False, why_no_ncu(), without, remedy)
-    try:
-        done = subprocess.run(
-            [ncu, "--version"], capture_output=True, text=True, errors="replace", timeout=30, check=False
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return Part("ncu", False, f"{ncu} does not run: {error}", without, remedy)
-    version = re.search(r"Version (\S+)", done.stdout)
-    if done.returncode or not version:
-        return Part("ncu", False, f"{ncu} --version gave no version (status {done.returncode})", without, remedy)
-    return Part("ncu", True, f"{version[1]} at {ncu}")
+    if not (installed := installed_ncu(ncu)):
+        return Part("ncu", False, f"{ncu} does not run, or --version gave no version", without, remedy)
+    return Part("ncu", True, f"{installed.version} at {ncu}")
 
 
 def _driver() -> Part:
-    version = ctypes.c_int()
-    with contextlib.suppress(OSError, AttributeError):
-        library = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-        if library.cuDriverGetVersion(ctypes.byref(version)) == 0:
-            return Part("driver", True, f"supports CUDA {version.value // 1000}.{version.value % 1000 // 10}")
+    if version := driver_version():
+        return Part("driver", True, f"supports CUDA {version[0]}.{version[1]}")
     remedy = "Install NVIDIA's driver. In a container, pass --gpus all; under WSL2, install it on the Windows side."
     return Part(
         "driver", False, "the CUDA driver library cannot be loaded", f"no kernel can run here; {_SAVED_FILES}", remedy
@@ -109,16 +99,32 @@ def _permission(remedy: str) -> Part:
     )
 
 
+def _too_new(name: str, version: Version | None, is_toolkit: bool = False) -> Part | None:
+    problem = mismatch(name, version)
+    without = "no whole program can run here" if is_toolkit else "bench and tune time no kernel; predictions still work"
+    return Part(name, False, problem, without, remedy_for_mismatch(is_toolkit)) if problem else None
+
+
+def _bindings() -> Part:
+    if version := bindings_version():
+        return _too_new("cuda-bindings", version) or Part("cuda-bindings", True, f"{version[0]}.{version[1]}")
+    return Part("cuda-bindings", False, "not installed", "no NVRTC, and no kernel is timed", install_advice())
+
+
 def _nvrtc() -> Part:
     if nvrtc := load_nvrtc():
         headers = "" if nvrtc.include_folders else "; without the CUDA headers, so cuda_fp16.h and mma.h need nvcc"
-        return Part("NVRTC", True, f"{nvrtc.version[0]}.{nvrtc.version[1]}{headers}")
-    return Part("NVRTC", False, "not found", ".cu files are compiled by nvcc, or else judged by their text", INSTALL)
+        return _too_new("NVRTC", nvrtc.version) or Part(
+            "NVRTC", True, f"{nvrtc.version[0]}.{nvrtc.version[1]}{headers}"
+        )
+    return Part(
+        "NVRTC", False, "not found", ".cu files are compiled by nvcc, or else judged by their text", install_advice()
+    )
 
 
 def _nvcc() -> Part:
     if nvcc := find_toolkit_program("nvcc"):
-        return Part("nvcc", True, str(nvcc))
+        return _too_new("nvcc", nvcc_version(nvcc), is_toolkit=True) or Part("nvcc", True, str(nvcc))
     without = "no whole programs are built; NVRTC compiles the kernels of most files"
     return Part("nvcc", False, "not found", without, "Install the CUDA toolkit; put nvcc on PATH or in $FRX_NVCC.")
 
@@ -142,7 +148,7 @@ def _nvml() -> Part:
 
 
 def _report_reader() -> Part:
-    if version := _version("ncu-report"):
+    if version := package_version("ncu-report"):
         return Part("ncu-report", True, version)
     return Part(
         "ncu-report",
@@ -154,7 +160,7 @@ def _report_reader() -> Part:
 
 
 def _torch() -> Part:
-    if version := _version("torch"):
+    if version := package_version("torch"):
         return Part("torch", True, version)
     return Part(
         "torch", False, "not installed", "everything works; only a PyTorch workload needs it", "pip install torch"

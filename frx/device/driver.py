@@ -9,7 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from frx.device.nvrtc import INSTALL
+from frx.device.versions import (
+    bindings_version,
+    install_advice,
+    mismatch,
+    remedy_for_mismatch,
+)
 from frx.errors import FrxError
 
 _ATTRIBUTES = (
@@ -41,6 +46,8 @@ class Driver:
     """The first visible GPU. All work goes to one stream."""
 
     def __init__(self) -> None:
+        if problem := mismatch("cuda-bindings", bindings_version()):  # they would ask for calls that it lacks
+            raise NoGpuError(f"{problem}. {remedy_for_mismatch()}")
         try:
             from cuda.bindings import driver
 
@@ -49,7 +56,7 @@ class Driver:
             self._device = self._call("cuDeviceGet", 0)
             self._call("cuCtxSetCurrent", self._call("cuDevicePrimaryCtxRetain", self._device))
         except ImportError:
-            raise NoGpuError(f"cuda-python is not installed. Install frx's cuda extra ({INSTALL})") from None
+            raise NoGpuError(f"cuda-python is not installed. {install_advice()}") from None
         except RuntimeError:
             raise NoGpuError("there is no NVIDIA driver on this machine (libcuda was not found)") from None
         except DriverError as error:

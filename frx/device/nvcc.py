@@ -2,32 +2,12 @@
 
 from __future__ import annotations
 
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from frx.device.nvrtc import Output
-from frx.device.tools import find_toolkit_program
-
-_TIMEOUT_S = 900
-
-
-def run_tool(command: Sequence[str | Path]) -> tuple[bool, str]:
-    """Whether it succeeded, and all that it printed."""
-    try:
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_TIMEOUT_S,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return False, f"error: {error}"
-    return not done.returncode, done.stdout + done.stderr
+from frx.device.tools import find_toolkit_program, run_tool
 
 
 def compile_with_nvcc(nvcc: Path, source: Path, target: str, options: Sequence[str]) -> Output:

@@ -60,6 +60,10 @@ class Nvml:
             cards += found
         return cards, guessed
 
+    def capability(self, card: Card) -> str | None:
+        numbers = self._ask(self._api.nvmlDeviceGetCudaComputeCapability, card.handle)
+        return f"{numbers[0]}.{numbers[1]}" if numbers else None
+
     def used_by(self, pids: Collection[int]) -> list[Card]:
         """Empty in a container, whose process numbers NVML does not know."""
         running = self._api.nvmlDeviceGetComputeRunningProcesses

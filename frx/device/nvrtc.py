@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
+import importlib.metadata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-INSTALL = "pip install cuda-bindings nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl"
+from frx.device.versions import OLDEST_CUDA, driver_version
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,9 @@ def _encoded(text: str) -> bytes:
 
 @cache
 def load_nvrtc() -> Nvrtc | None:
+    driver = driver_version()
+    if driver and driver[0] == OLDEST_CUDA:
+        _prefer_cuda_12()
     try:
         from cuda.bindings import nvrtc
 
@@ -79,7 +86,29 @@ def load_nvrtc() -> Nvrtc | None:
         _, targets = nvrtc.nvrtcGetSupportedArchs()
     except (ImportError, RuntimeError):
         return None
-    return Nvrtc(nvrtc, (major, minor), tuple(targets), _include_folders())
+    headers = _cuda_12_headers() if major == OLDEST_CUDA else ()
+    return Nvrtc(nvrtc, (major, minor), tuple(targets), headers or _include_folders())
+
+
+def _cuda_12_wheel(name: str) -> Path | None:
+    try:
+        return Path(str(importlib.metadata.distribution(f"nvidia-cuda-{name}-cu12").locate_file(f"nvidia/cuda_{name}")))
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def _prefer_cuda_12() -> None:
+    """cuda-python takes the NVRTC that is loaded already, and else the newest, which this driver would refuse."""
+    wheel = _cuda_12_wheel("nvrtc")
+    in_wheel = [*wheel.glob("lib/libnvrtc.so.12"), *wheel.glob("bin/nvrtc64_12*_0.dll")] if wheel else []
+    with contextlib.suppress(OSError):
+        ctypes.CDLL(str(in_wheel[0]) if in_wheel else "libnvrtc.so.12")
+
+
+def _cuda_12_headers() -> tuple[str, ...]:
+    """CUDA 12 has a folder for each wheel, and keeps the headers under crt/ with nvcc."""
+    wheels = [_cuda_12_wheel(name) for name in ("runtime", "cccl", "nvcc")]
+    return tuple(str(wheel / "include") for wheel in wheels if wheel) if wheels[0] else ()
 
 
 def _include_folders() -> tuple[str, ...]:

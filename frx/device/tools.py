@@ -4,7 +4,28 @@ from __future__ import annotations
 
 import os
 import shutil
+import subprocess
+from collections.abc import Sequence
 from pathlib import Path
+
+_TIMEOUT_S = 900
+
+
+def run_tool(command: Sequence[str | Path], timeout_s: float = _TIMEOUT_S) -> tuple[bool, str]:
+    """Return whether it succeeded, and all that it printed."""
+    try:
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout_s,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return False, f"error: {error}"
+    return not done.returncode, done.stdout + done.stderr
 
 
 def find_toolkit_program(name: str) -> Path | None:

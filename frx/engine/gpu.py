@@ -61,7 +61,7 @@ def resolve_gpu(seen: Seen, setup: Setup) -> Gpu:
         seen, seen_cc, listed = Seen(sms=seen.sms), None, ()
         product = _choose(flag.text, flag.products, None, notes)
     elif listed:
-        narrowed = tuple(p for p in listed if flag and p in flag.products) or listed
+        narrowed = tuple(p for p in listed if flag and _is_among(p, flag.products)) or listed
         product = _choose(seen.name or "", narrowed, seen.sms, notes)
     else:
         product = _choose(flag.text, flag.products, seen.sms, notes) if flag else None
@@ -77,7 +77,7 @@ def resolve_gpu(seen: Seen, setup: Setup) -> Gpu:
     rulebook = family or ("base" if cc else DEFAULT_FAMILY)
     rulebook = rulebook if rulebook in book.architectures else "base"
     limits = {name: limit.value for name, limit in book.limits(rulebook).items()}
-    peaks = _peaks(seen, product, capability)
+    peaks = _peaks(seen, product and product.with_sms(seen.sms), capability)
     if setup.arch_profile:
         notes += _profile_notes(setup.arch_profile.path.name, overrides.ignored if overrides else None)
         if overrides:
@@ -101,11 +101,15 @@ def _set_by_flag(book: Rulebook, limit: str) -> bool:
     return limit in book.overrides and book.overrides[limit].origin == "--set"
 
 
+def _is_among(product: Product, products: tuple[Product, ...]) -> bool:
+    return product in products or product.whole in products
+
+
 def _contradicts(flag: Model, seen: Seen, cc: str | None, listed: tuple[Product, ...], book: Rulebook) -> bool:
     if cc and (flag.cc != cc if flag.cc else flag.family != book.specs.family(cc)):
         return True
     if listed or not flag.products:
-        return bool(flag.products) and not any(product in flag.products for product in listed)
+        return bool(flag.products) and not any(_is_among(product, flag.products) for product in listed)
     return bool(seen.sms) and all(product.sms not in (None, seen.sms) for product in flag.products)
 
 

@@ -88,7 +88,7 @@ class _ProfilerHooks:
     def _made(self, original: Function) -> Function:
         recorder = self._recorder
 
-        def made(*arguments: Any, **options: Any) -> None:
+        def made(*arguments: Any, **options: Any) -> Any:
             if recorder.compiling():
                 return original(*arguments, **options)
             is_enabled = options.get("enabled", arguments[1:2] != (False,))

@@ -80,7 +80,7 @@ class TorchProfiler:
 
     def stop(self, may_wait: bool, may_detach: bool) -> bool:
         """Write the trace, if a step was recorded. Return whether CUPTI stays attached, which slows each launch."""
-        # The last step's range is left for Kineto to end. Ending it around open ranges of the script's prints a warning.
+        # The last step's range is left for Kineto to end. Ending it around the script's open ranges prints a warning.
         last_step_s = time.perf_counter() - self._step_began
         if not self._end_step:
             self._start()  # Kineto cannot be stopped between its warm-up and its start

@@ -66,6 +66,9 @@ class Window:
         if sys.modules["torch"].autograd._profiler_enabled() or any(map(os.environ.get, _OTHER_PROFILERS)):
             self._log.warn("other_profiler", "Another profiler was running, so frx recorded no timeline.")
             return
+        if self._settings["backend"] != "cupti" and not sys.modules["torch"].autograd.kineto_available():
+            self._log.warn("profiler_failed", "No timeline was recorded: this build of torch has no Kineto.")
+            return
         if not _is_main_thread():  # Kineto complains elsewhere, and only there can a deadline close it
             self._log.warn("no_window_on_this_thread", "No timeline was recorded: the loop is not on the main thread.")
             return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,18 +13,26 @@ from frx.report.model import Location
 from frx.rulebook.model import Rulebook
 from frx.version import __version__
 
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LONGEST_DESCRIPTION = 1000  # GitHub takes 1,024 characters
+
 
 def sarif_log(gate: Gate, book: Rulebook, fallback: str) -> dict[str, Any]:
-    """A result without a source line is placed on the input `fallback`, since viewers drop those with no place."""
-    ids = list(dict.fromkeys(result.rule for result in gate.results))
+    """Return the log as GitHub's code scanning needs it.
+
+    That drops a result with no line, so one without is placed at the top of the input `fallback`. It also shows
+    suppressed results as alerts, so silenced findings are left out.
+    """
+    results = [result for result in gate.results if not result.ignored]
+    ids = list(dict.fromkeys(result.rule for result in results))
     driver = {"name": "frx", "version": __version__, "rules": [_rule(book, rule_id) for rule_id in ids]}
     notifications = [{"level": "warning", "message": _message(text)} for text in gate.warnings]
     run = {
         "tool": {"driver": driver},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
-        "results": [_result(result, ids.index(result.rule), fallback) for result in gate.results],
+        "results": [_result(result, ids.index(result.rule), fallback) for result in results],
     }
-    return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
 def _message(text: str) -> dict[str, str]:
@@ -33,25 +42,32 @@ def _message(text: str) -> dict[str, str]:
 
 def _rule(book: Rulebook, rule_id: str) -> dict[str, Any]:
     if rule_id == REGRESSION and rule_id not in book.rules:
-        return {"id": rule_id, "shortDescription": _message("Slower than the baseline")}
-    rule = book.rules[rule_id]
-    advice = " ".join(action.do for action in rule.actions) or rule.why
+        title = why = "Slower than the baseline"
+        advice = "Run `frx compare` on the baseline and the input, to see what changed."
+    else:
+        rule = book.rules[rule_id]
+        title, why = rule.title, rule.why
+        advice = " ".join(action.do for action in rule.actions) or rule.why
     return {
-        "id": rule.id,
-        "shortDescription": _message(rule.title),
-        "fullDescription": _message(rule.why),
+        "id": rule_id,
+        "shortDescription": _message(title[:_LONGEST_DESCRIPTION]),
+        "fullDescription": _message(why[:_LONGEST_DESCRIPTION]),
         "help": _message(advice),
+        "properties": {"tags": ["performance"]},
     }
+
+
+def _root() -> Path:
+    """Return the folder that paths are given from. GitHub takes them from the top of the repository."""
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
 
 
 def _location(place: Location) -> dict[str, Any]:
-    path = Path(place.file or "")
-    if path.is_absolute() and path.is_relative_to(Path.cwd()):
-        path = path.relative_to(Path.cwd())
-    physical: dict[str, Any] = {
-        "artifactLocation": {"uri": path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="replace")}
-    }
-    return {"physicalLocation": physical | ({"region": {"startLine": place.line}} if place.line else {})}
+    path = Path(os.path.normpath(Path.cwd() / (place.file or "")))
+    root = _root()
+    uri = quote(path.relative_to(root).as_posix(), errors="replace") if path.is_relative_to(root) else path.as_uri()
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": place.line or 1}}}
 
 
 def _result(result: Result, index: int, fallback: str) -> dict[str, Any]:
@@ -70,4 +86,4 @@ def _result(result: Result, index: int, fallback: str) -> dict[str, Any]:
     }
     if result.is_new is not None:
         entry["baselineState"] = "new" if result.is_new else "unchanged"
-    return entry | ({"suppressions": [{"kind": "inSource"}]} if result.ignored else {})
+    return entry

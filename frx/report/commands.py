@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from frx.collect.ncu_command import PLACEHOLDER, Filters, ncu_options
@@ -12,7 +12,7 @@ from frx.engine.gpu import Gpu
 from frx.readers.kernel_names import function_name
 from frx.rulebook.gpu_specs import Model
 from frx.rulebook.model import Rulebook
-from frx.rulebook.ncu_metrics import recipe, request, target_chips
+from frx.rulebook.ncu_metrics import RECENT_NAMES, recipe, request, target_chips
 
 
 def kernel_filter(kernel: str | None) -> str | None:
@@ -26,11 +26,15 @@ class Commands:
     book: Rulebook
     workload: Sequence[str] = PLACEHOLDER
 
-    def validate(self, facts: Iterable[str], kernel: str | None, gpu: Gpu) -> str:
-        """An ncu command for just these facts and the duration."""
+    def validate(self, facts: Iterable[str], kernel: str | None, gpu: Gpu, measured: Collection[str] = ()) -> str:
+        """Return an ncu command for just these facts and the duration. `measured` are the input's metrics."""
         model = Model("", gpu.family or "", gpu.cc) if gpu.family or gpu.cc else None
-        wanted = request(self.book, recipe(self.book, ["launch.duration", *facts]), target_chips(self.book, model))
-        return shlex.join(["ncu", *ncu_options(wanted, Filters(kernel_filter(kernel))), *self.workload])
+        needed = recipe(self.book, ["launch.duration", *facts])
+        wanted = request(self.book, needed, target_chips(self.book, model))
+        # A name that the input has shows how new the user's ncu is at least.
+        wanted = wanted.for_release(max((RECENT_NAMES.get(metric, ()) for metric in measured), default=()))
+        options = ncu_options(wanted, Filters(kernel_filter(kernel)))
+        return shlex.join(["ncu", "--config-file", "off", *options, *self.workload])
 
     def collect(
         self, kernels: Sequence[str], gpu: Gpu, output: str, launches: int | None = None, skip: int | None = None

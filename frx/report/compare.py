@@ -93,7 +93,8 @@ def _compare_runs(before: Side, after: Side, kernels: Sequence[Pair], facts: Fac
     stepped = [side.report["steps"] is not None for side in (before, after)]
 
     label = "a step" if all(stepped) else "the run"
-    old, new = ({**side.report["run"], "name": None, "label": label, "gpu": 0} for side in (before, after))
+    as_a_kernel: Json = {"name": None, "label": label, "gpu": 0}
+    old, new = ({**side.report["run"], **as_a_kernel} for side in (before, after))
     limits = facts.gpus[0].limits
     timing = None
     if all(stepped):

@@ -163,4 +163,6 @@ class Describer:
         names = [target.fact for target in targets] or outcome.detection.detectors[0].names
         gpu = facts.gpus[facts.owners(scope, "device")[row]]
         measurable = scope == "launch" and any(detector.layer == "ncu" for detector in outcome.rule.detectors)
-        return Validation(self.commands.validate(names, kernel, gpu) if measurable else None, tuple(targets))
+        measured = [origin for column in facts.table.columns.values() for origin in column.origins]
+        command = self.commands.validate(names, kernel, gpu, measured) if measurable else None
+        return Validation(command, tuple(targets))

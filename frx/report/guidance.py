@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from frx.collect.ncu_command import MOST_LAUNCHES
 from frx.engine.judge import Subject
 from frx.outputs import free_name
 from frx.report.commands import Commands, kernel_filter
@@ -17,7 +18,7 @@ from frx.report.model import Finding, Kernel, RunView, Step
 from frx.rulebook.checks import scope_of
 from frx.table.table import Note
 
-_TOP_KERNELS, _MOST_LAUNCHES = 3, 200
+_TOP_KERNELS = 3
 _RECORD = "nsys profile --trace cuda,nvtx --output {} {}"
 
 
@@ -146,6 +147,6 @@ def _per_function(evidence: Evidence, top: Sequence[Kernel], kernels: Sequence[K
             in_a_step = math.ceil(sum(k.launches for k in kernels if kernel_filter(k.name) == name) / steps)
             output = _output_name(f"top{len(commands) + 1}.csv", evidence)
             commands[output] = Commands(facts.book, evidence.workload).collect(
-                [kernel.name], facts.gpus[0], output, min(in_a_step, _MOST_LAUNCHES), in_a_step if steps > 1 else None
+                [kernel.name], facts.gpus[0], output, min(in_a_step, MOST_LAUNCHES), in_a_step if steps > 1 else None
             )
     return commands

@@ -208,6 +208,8 @@ class Builder:
                 entry.get("sms"),
                 entry.get("tensor_cores", True),
                 {kind: entry[key] * scale for key, (kind, scale) in _PEAK_KEYS.items() if key in entry},
+                entry.get("mig_slices"),
+                entry.get("memory_gb"),
             )
 
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from frx.errors import FrxError, did_you_mean
 
 # Words in a device's name that say nothing about which product it is.
 _BRANDS = {"nvidia", "geforce", "tesla", "quadro", "gpu", "generation"}
+# As in "NVIDIA H100 80GB HBM3 MIG 1g.10gb". A compute instance has part of a slice's SMs, as in 1c.3g.40gb.
+_MIG = re.compile(r"(?i)[ _-]MIG[ _-](?P<profile>(?:(?P<instance>\d)c\.)?(?P<slices>\d)g\.(?P<gb>\d{1,4})gb)")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,27 @@ class Product:
     sms: int | None = None
     tensor_cores: bool = True
     peaks: Mapping[str, float] = field(default_factory=dict)  # FLOP/s by type, and "bandwidth" in bytes/s
+    mig_slices: int | None = None
+    memory_gb: float | None = None
+    whole: Product | None = None  # of a MIG slice
+
+    def sliced(self, profile: str, compute_slices: int, memory_gb: int) -> Product:
+        """Return a MIG slice. It has its share of the SMs, and whole eighths of the memory system."""
+        peaks = {}
+        if self.mig_slices and self.memory_gb and compute_slices <= self.mig_slices:
+            eighths = min(max(round(8 * memory_gb / self.memory_gb), 1), 8)
+            peaks = {
+                kind: peak * (eighths / 8 if kind == "bandwidth" else compute_slices / self.mig_slices)
+                for kind, peak in self.peaks.items()
+            }
+        return replace(self, name=f"{self.name} MIG {profile}", sms=None, peaks=peaks, whole=self)
+
+    def with_sms(self, sms: float | None) -> Product:
+        """Return a slice with the compute peaks of its real SMs, which can be fewer than its nominal share."""
+        if not (sms and self.peaks and self.whole and self.whole.sms):
+            return self
+        compute = {kind: peak * sms / self.whole.sms for kind, peak in self.whole.peaks.items() if kind != "bandwidth"}
+        return replace(self, peaks={**self.peaks, **compute})
 
 
 @dataclass(frozen=True)
@@ -47,6 +70,7 @@ class Model:
     family: str
     cc: str | None = None
     products: tuple[Product, ...] = ()
+    suffix: str = ""  # of a compiler's target: the a of sm_90a
 
 
 def name_key(name: str) -> str:
@@ -64,6 +88,9 @@ class GpuSpecs:
 
     def named(self, name: str) -> tuple[Product, ...]:
         """The products that a name may mean, commonest first."""
+        if mig := _MIG.search(name):
+            slices = int(mig["instance"] or mig["slices"])
+            return tuple(one.sliced(mig["profile"], slices, int(mig["gb"])) for one in self.named(name[: mig.start()]))
         key = name_key(name)
         exact = [p for p in self.products.values() if key in map(name_key, (p.name, *p.names))]
         return tuple(exact or (p for p in self.products.values() if p.group and name_key(p.group) == key))
@@ -75,9 +102,9 @@ class GpuSpecs:
         families = list(dict.fromkeys(capability.family for capability in self.capabilities.values()))
         if name_key(text) in families:
             return Model(text, name_key(text))
-        digits = re.fullmatch(r"(?:sm|cc|compute)?([0-9]{1,2})([0-9])[af]?", name_key(text))
+        digits = re.fullmatch(r"(?:sm|cc|compute)?([0-9]{1,2})([0-9])([af]?)", name_key(text))
         if digits and (cc := f"{digits[1]}.{digits[2]}") in self.capabilities:
-            return Model(text, self.capabilities[cc].family, cc)
+            return Model(text, self.capabilities[cc].family, cc, suffix=digits[3])
         names = [name for product in self.products.values() for name in (product.group, product.name) if name]
         raise FrxError(
             f'unknown GPU "{text}"{did_you_mean(text, [*names, *families]) or "."} Give a product (H100, L4, RTX4090), '

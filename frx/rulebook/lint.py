@@ -21,6 +21,7 @@ ENGINE_LIMITS += ("confidence", "noise_target", "warm_up_time", "sampling_time",
 ENGINE_LIMITS += ("tolerance_half", "tolerance_float", "tolerance_double")
 ENGINE_LIMITS += ("min_speedup", "tight_loss", "loss_regression", "loss_divergence", "loss_spreads")
 ENGINE_LIMITS += ("share_change", "unlike_launches", "line_share", "epoch_trial_time")
+ENGINE_LIMITS += ("ratio_confidence", "pause_ratio", "pause_deviations")
 _NEEDED_TESTS = {
     "firing": {"confirmed", "measured", "likely", "possible"},
     "quiet": {"quiet"},

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import gzip
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 from frx.errors import FrxError, did_you_mean
@@ -15,6 +15,12 @@ from frx.rulebook.model import Fact, Rulebook
 
 FULL = "full"
 EVERY_PRESET = "core"  # facts tagged so are part of each preset
+
+# The release that brought each name that is no hardware counter, if after 2024.1. ncu of that age cannot list such
+# names, and while an unknown counter only reads n/a, an unknown name without a suffix ends the run.
+RECENT_NAMES: dict[str, tuple[int, ...]] = {"sass__inst_executed_register_spilling": (2025, 1)}
+# These are asked for only by name: the integrated ones have no DRAM counters, which all other GPUs should get.
+_NOT_ASSUMED = ("ga10b", "gb10b", "gb20b", "gb110")
 
 _SUFFIX = re.compile(
     r"pct|ratio|max_rate|(sum|avg|min|max)(\.(per_second|per_cycle_(active|elapsed)|"
@@ -32,6 +38,15 @@ class Request:
     sections: tuple[str, ...]
     instances: bool
 
+    def with_counters(self, known: Collection[str]) -> Request:
+        """Return it without the hardware counters that an ncu does not list."""
+        kept = (metric for metric in self.metrics if _PLAIN.match(metric) or metric.partition(".")[0] in known)
+        return replace(self, metrics=tuple(kept))
+
+    def for_release(self, release: tuple[int, ...] = ()) -> Request:
+        """Return it without the names that came after a release of ncu; by default, after any."""
+        return replace(self, metrics=tuple(one for one in self.metrics if RECENT_NAMES.get(one, ()) <= release))
+
 
 @cache
 def _table() -> tuple[list[str], dict[str, str]]:
@@ -42,7 +57,8 @@ def _table() -> tuple[list[str], dict[str, str]]:
 
 
 def all_chips() -> tuple[str, ...]:
-    return tuple(_table()[0])
+    """Return the chips that a command must work on when the GPU is not known."""
+    return tuple(chip for chip in _table()[0] if chip not in _NOT_ASSUMED)
 
 
 def chips_with(metric: str) -> set[str]:
@@ -69,7 +85,7 @@ def target_chips(book: Rulebook, model: Model | None) -> tuple[str, ...]:
         chips: Sequence[str | None] = [capability.chip] if capability else []
     else:
         chips = book.architectures[model.family].chips if model and model.family in book.architectures else []
-    return tuple(chip for chip in all_chips() if chip in chips) or all_chips()
+    return tuple(chip for chip in _table()[0] if chip in chips) or all_chips()
 
 
 def metric_for(fact: Fact, chips: Iterable[str]) -> str | None:

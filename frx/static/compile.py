@@ -10,6 +10,11 @@ from pathlib import Path
 from frx.device.nvcc import compile_with_nvcc
 from frx.device.nvrtc import Nvrtc, Output, load_nvrtc
 from frx.device.tools import find_toolkit_program
+from frx.device.versions import (
+    mismatch,
+    nvcc_version,
+    remedy_for_mismatch,
+)
 from frx.errors import FrxError
 from frx.static.source.device_only import PRELUDE, DeviceOnly
 from frx.static.source.kernels import SourceKernel
@@ -18,6 +23,8 @@ from frx.table.table import Note
 _PRELUDE_NAME = "frx_prelude.h"
 _ERROR = re.compile(r"^(.*?)\((\d+)\): (?:catastrophic )?error(?: #[\w-]+)?: (.*)", re.MULTILINE)
 _HOST_ERROR = re.compile(r"^(.*?):(\d+):\d+: (?:fatal )?error: (.*)", re.MULTILINE)
+_NEEDS_SUFFIX = re.compile(r"not supported on \.target|requires \.target sm_\d+[af]")
+_FIRST_WITH_SUFFIX = 90
 _RETRIES, _ERRORS_SHOWN = 8, 5
 
 
@@ -30,6 +37,8 @@ class CompileOptions:
     includes: Sequence[Path] = ()
     defines: Mapping[str, str] = field(default_factory=dict)
     flags: Sequence[str] = ()
+    suffix: str = ""  # of the target: the a of sm_90a, or the f of sm_100f
+    must_load: bool = False  # the code will run here, so the driver must accept its compiler
 
     def words(self) -> list[str]:
         return [*(f"-D{name}={value}" for name, value in self.defines.items()), *self.flags]
@@ -51,7 +60,32 @@ def compile_source(
     unit: DeviceOnly, kernels: Sequence[SourceKernel], instances: Sequence[str], target: int, options: CompileOptions
 ) -> Compiled | None:
     """`instances` are the templates that the host code or the user names. None if there is no compiler."""
-    nvrtc, nvcc = load_nvrtc(), find_toolkit_program("nvcc")
+    try:
+        return _compile(unit, kernels, instances, target, options)
+    except CompileError as error:
+        if options.suffix or target < _FIRST_WITH_SUFFIX or not _NEEDS_SUFFIX.search(str(error)):
+            raise
+    # Instructions such as wgmma exist only on the target that names this one GPU.
+    return _compile(unit, kernels, instances, target, replace(options, suffix="a"))
+
+
+def _compilers(options: CompileOptions) -> tuple[Nvrtc | None, Path | None]:
+    nvrtc = load_nvrtc()
+    nvcc = find_toolkit_program("nvcc")
+    if not options.must_load:
+        return nvrtc, nvcc
+    nvrtc_problem = nvrtc and mismatch("NVRTC", nvrtc.version)
+    nvcc_problem = nvcc and mismatch("nvcc", nvcc_version(nvcc))
+    accepted = (None if nvrtc_problem else nvrtc, None if nvcc_problem else nvcc)
+    if (nvrtc_problem or nvcc_problem) and not any(accepted):
+        raise FrxError(f"{nvrtc_problem or nvcc_problem}. {remedy_for_mismatch()}")
+    return accepted
+
+
+def _compile(
+    unit: DeviceOnly, kernels: Sequence[SourceKernel], instances: Sequence[str], target: int, options: CompileOptions
+) -> Compiled | None:
+    nvrtc, nvcc = _compilers(options)
     compiled, failure, dropped = None, "", ""
     named = {instance.partition("<")[0] for instance in instances}
     unnamed = [kernel for kernel in kernels if kernel.is_template and kernel.qualified not in named]
@@ -69,7 +103,7 @@ def compile_source(
             return _with_guesses(compiled, [k.guess for k in unnamed if k.guess in output.lowered])
     if nvcc:
         words = options.nvcc_words()
-        output = compile_with_nvcc(nvcc, Path(unit.main.name), f"sm_{target}", words)
+        output = compile_with_nvcc(nvcc, Path(unit.main.name), f"sm_{target}{options.suffix}", words)
         known = "Unsupported gpu architecture" not in output.log
         output = output if known else compile_with_nvcc(nvcc, Path(unit.main.name), "sm_75", words)
         entries = (output.ptx or "").count(".entry")
@@ -99,7 +133,7 @@ def _with_nvrtc(
     """Also the log that made it give up an instance, if one did."""
     usable = target if target in nvrtc.targets else min(nvrtc.targets, key=lambda other: abs(other - target))
     words = [
-        f"-arch=sm_{usable}",
+        f"-arch=sm_{usable}{options.suffix if usable == target else ''}",
         "-lineinfo",
         "--ptxas-options=-v",
         "-default-device",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from frx.errors import FrxError
@@ -22,6 +22,9 @@ class StaticOptions:
     launch_file: Path | None = None
     compile: CompileOptions = field(default_factory=CompileOptions)
     need_compiler: bool = False
+
+    def for_target(self, suffix: str, must_load: bool = False) -> StaticOptions:
+        return replace(self, compile=replace(self.compile, suffix=suffix, must_load=must_load))
 
     def words(self) -> list[str]:
         """As options of the command line."""

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from frx.device.nvcc import assemble_with_ptxas
-from frx.device.nvrtc import INSTALL
+from frx.device.versions import (
+    install_advice,
+)
 from frx.errors import FrxError, did_you_mean
 from frx.readers.kernel_names import demangled, function_name, template_arguments
 from frx.rulebook.gpu_specs import Capability
@@ -129,7 +131,10 @@ class StaticReader:
         self.layers.add("ptx")
         self.texts[str(path)] = text
         log = assemble_with_ptxas(
-            text, module.target if module.target and module.target[-1] in "af" else f"sm_{self._target}"
+            text,
+            module.target
+            if module.target and module.target[-1] in "af"
+            else f"sm_{self._target}{self.options.compile.suffix}",
         )
         resources = read_resources(log or "")
         refusal = re.search(r"(?:fatal|error) *: (.*)", log or "")
@@ -195,7 +200,7 @@ class StaticReader:
             self.notes.append(Note("no_resources", f"Registers, spills and occupancy are unknown: {reason}."))
 
     def _note_no_compiler(self) -> None:
-        remedy = f"Install frx's cuda extra ({INSTALL}), or put nvcc on PATH."
+        remedy = f"{install_advice()}, or put nvcc on PATH."
         if self.options.need_compiler:
             raise FrxError(f"there is no CUDA compiler. {remedy}")
         message = "There is no CUDA compiler, so only the text is judged. Registers, spills and sectors are unknown."

@@ -71,7 +71,7 @@ class Space:
         return {name: str(value) for name, value in variant.items() if name in self._params.get("macros", {})}
 
     def compiled(self, variant: Variant) -> CompiledKernel:
-        return compile_kernel(self.source, self.file, self.options(variant), self._target.cc)
+        return compile_kernel(self.source, self.file, self._target.fitted(self.options(variant)), self._target.cc)
 
     def variants(self) -> list[Variant]:
         params, block = self._params, self.baseline.launch.block

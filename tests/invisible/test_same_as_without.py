@@ -42,7 +42,7 @@ def header_of(name):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_program_runs_as_without_frx(project, torch, name):
     header = header_of(name)
-    if "torch" in header and PYTHON != sys.executable and torch_version() < version_of(header["torch"]):
+    if "torch" in header and sys.executable != PYTHON and torch_version() < version_of(header["torch"]):
         pytest.skip(f"it needs torch {header['torch']}")
     shutil.copytree(FOLDER, project.folder, dirs_exist_ok=True)
     project.environment |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}

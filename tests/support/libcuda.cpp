@@ -1,5 +1,7 @@
 // A stand-in libcuda.so.1, for the real cuda-python bindings. It shows argument packing, call order and error handling.
 // It never runs a cubin: a launch calls the host build of the source that the cubin names. Its clock is made up.
+// STAND_IN_DRIVER is its CUDA version. As cuda.h says, it refuses a symbol that is asked for at a later one, and it
+// refuses a cubin of a later major version.
 #include <dlfcn.h>
 #include <cstdint>
 #include <cstdio>
@@ -10,7 +12,7 @@
 
 namespace {
 using Launch = double (*)(const unsigned *shape, void **arguments, int *status);
-enum { INVALID = 1, NO_MEMORY = 2, NO_DEVICE = 100, NOT_FOUND = 500, NOT_READY = 600 };
+enum { INVALID = 1, NO_MEMORY = 2, NO_DEVICE = 100, INVALID_IMAGE = 200, NOT_FOUND = 500, NOT_READY = 600 };
 struct Function { Launch launch; int shared = 48 << 10; };
 double now_us;
 int fault;
@@ -23,6 +25,7 @@ void trace(const char *call) {
         fclose(file);
     }
 }
+int version() { return getenv("STAND_IN_DRIVER") ? atoi(getenv("STAND_IN_DRIVER")) : 13000; }
 int init(unsigned) { return getenv("STAND_IN_NO_DEVICE") ? NO_DEVICE : 0; }
 int device(int *out, int) { return *out = 0; }
 int handle(void **out) { *out = new double(); return 0; }
@@ -44,6 +47,7 @@ int load(void **out, const char *image) {
     *out = RTLD_NEXT;  // PTX: the kernel that holds the stream
     if (memcmp(image, "\177ELF", 4)) return strstr(image, ".entry frx_hold") ? 0 : INVALID;
     size_t size = *(const uint64_t *)(image + 40);  // the section headers come last
+    if (version() < 13000 && image[8] > 7) return INVALID_IMAGE;  // the ELF ABI version, which is 8 from CUDA 13
     for (auto &entry : std::filesystem::directory_iterator(getenv("STAND_IN_KERNELS"))) {
         std::string source = entry.path().stem().string() + ".cu";
         if (memmem(image, size, source.c_str(), source.size() + 1)) *out = dlopen(entry.path().c_str(), RTLD_NOW);
@@ -86,8 +90,12 @@ const struct { const char *name; void *address; } CALLS[] = {
 };
 }  // namespace
 
-extern "C" int cuGetProcAddress_v2(const char *name, void **out, int, uint64_t, int *) {
+extern "C" int cuDriverGetVersion(int *out) { *out = version(); return 0; }
+
+extern "C" int cuGetProcAddress_v2(const char *name, void **out, int wanted, uint64_t, int *) {
     *out = nullptr;
+    if (wanted > version()) return INVALID;
+    if (!strcmp(name, "cuDriverGetVersion")) *out = (void *)cuDriverGetVersion;
     for (auto &call : CALLS)
         if (!strcmp(call.name, name)) *out = call.address;
     return 0;

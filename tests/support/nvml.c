@@ -17,6 +17,7 @@ int nvmlDeviceGetUUID(long handle, char *text, unsigned size) {
     return 0;
 }
 int nvmlDeviceGetName(long handle, char *text, unsigned size) { strcpy(text, fault("name") ? "\xf8x" : "NVIDIA L4"); return 0; }
+int nvmlDeviceGetCudaComputeCapability(long handle, int *major, int *minor) { *major = 8, *minor = 9; return 0; }
 int nvmlDeviceGetUtilizationRates(long handle, unsigned *rates) {
     rates[0] = handle == 1 ? 0 : 95, rates[1] = 40;
     return handle == MIG || fault("utilization") ? NOT_SUPPORTED : 0;

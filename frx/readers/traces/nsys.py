@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from frx.device.nvcc import run_tool
-from frx.device.tools import find_nsys
+from frx.device.tools import find_nsys, run_tool
 from frx.errors import FrxError
 from frx.readers.stream import Stream
 from frx.readers.traces import events as ev

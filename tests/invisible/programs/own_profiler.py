@@ -8,4 +8,5 @@ optimizer = torch.optim.SGD(model.parameters(), 0.01)
 train(model, optimizer, make_loader(7))
 with torch.profiler.profile() as profile:
     train(model, optimizer)
-print(sorted((event.key, event.count) for event in profile.key_averages()))
+counts = {event.key: event.count for event in profile.key_averages()}
+print(sorted(counts), counts["aten::addmm"], counts["aten::item"])
