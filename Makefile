@@ -5,8 +5,10 @@ PYTHON ?= python
 test:
 	$(PYTHON) -m pytest -n auto
 
+# What the tests record is kept in GPU_FIXTURES.
+GPU_FIXTURES ?= build/gpu-fixtures
 test-gpu:
-	$(PYTHON) -m pytest -m gpu
+	FRX_GPU_FIXTURES=$(GPU_FIXTURES) $(PYTHON) -m pytest -m gpu --durations 10
 
 lint:
 	$(PYTHON) -m ruff check .

@@ -27,6 +27,7 @@ _TEXT_TOKENS = re.compile(
 )
 _OTHER_PASSES = re.compile("forward|backward|single|one|two|first|second|multi|num|per")
 _FIELD_NAME = re.compile(r"[a-z_./]{1,12}")  # no key is this short and plain
+_FIGURE = re.compile(r"\d{1,9}[./]\d{1,20}[a-z%,]{0,3}")  # as in "ms/token: 12.3"
 _SWITCHES = frozenset(("true", "false", "none", "null", "yes", "no", HIDDEN))
 
 # Every repeat is bounded or cannot fail, so a search is linear in the text.
@@ -49,7 +50,7 @@ def is_secret(name: str, value: str) -> bool:
     """Return whether an option, a variable or a key holds a credential."""
     *before, last = [word.lower() for word in _WORDS.findall(name)] or [""]
     qualifier = before[-1] if before else ""
-    if value.lower() in _SWITCHES:
+    if value.lower() in _SWITCHES or _FIGURE.fullmatch(value):
         return False
     if _ALWAYS_SECRET.search(last) or last in _SECRET_WORDS:
         return True

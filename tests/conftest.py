@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -65,6 +66,19 @@ def ncu():
 
 
 @pytest.fixture(scope="session")
+def old_ncu():
+    return os.environ.get("FRX_TEST_OLD_NCU") or pytest.skip("FRX_TEST_OLD_NCU names Nsight Compute 2024.1.1")
+
+
+@pytest.fixture(scope="session")
+def nvml_library(tmp_path_factory):
+    compiler = shutil.which("cc") or pytest.skip("there is no C compiler")
+    folder = tmp_path_factory.mktemp("nvml")
+    subprocess.run([compiler, "-shared", "-fPIC", "-o", folder / "libnvidia-ml.so.1", SUPPORT / "nvml.c"], check=True)
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
 def nsight(ncu):
     """The folder of the Nsight Compute install."""
     for folder in (ncu.resolve().parent, *sorted(ncu.parents[1].glob("nsight-compute*"))):
@@ -77,10 +91,18 @@ def nsight(ncu):
 def replaying_ncu(tmp_path, monkeypatch):
     """Installs a stand-in ncu that prints the given text, and returns the file in which it records its arguments."""
 
-    def install(out, err="", status=0):
+    def install(out, err="", status=0, real=None):
+        library = real and next(Path(real).parents[1].glob("nsight-compute*/target/*x64/libcuda-injection.so"))
+        answers = {
+            "out": out,
+            "err": err,
+            "status": status,
+            "real": real and str(real),
+            "library": library and str(library),
+        }
         folder = tmp_path / "bin"
         folder.mkdir(exist_ok=True)
-        (folder / "replay.json").write_text(json.dumps({"out": out, "err": err, "status": status}))
+        (folder / "replay.json").write_text(json.dumps(answers))
         program = folder / "ncu"
         program.write_text(f"#!{sys.executable}\n" + Path(ROOT, "tests", "support", "replay_ncu.py").read_text())
         program.chmod(0o755)

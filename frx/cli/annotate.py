@@ -80,7 +80,7 @@ def _live(args: argparse.Namespace, book: Rulebook) -> Profile:
         say(f"note: {note}")
     with tempfile.TemporaryDirectory(prefix="frx-") as folder:
         page, report = Path(folder) / "ncu's output", Path(folder) / "report.ncu-rep"
-        words = [*own_settings_off(installed_ncu(ncu)), *SOURCE_PAGE, "--import-source", "yes", "--export", str(report)]
+        words = [*SOURCE_PAGE, *own_settings_off(installed_ncu(ncu)), "--import-source", "yes", "--export", str(report)]
         words += filters.words()
         status = run_ncu(ncu, words, args.workload, page, echo)
         try:

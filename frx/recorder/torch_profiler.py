@@ -33,6 +33,20 @@ def _default_variable(name: str, value: str) -> Iterator[None]:
             del os.environ[name]
 
 
+@contextlib.contextmanager
+def _without_importing_dynamo(profiler: Any) -> Iterator[None]:
+    """torch 2.1 imports its compiler as a profiler starts or stops, only to time the compiler's cache."""
+    name = "_enable_dynamo_cache_lookup_profiler"
+    original = vars(profiler).get(name)
+    if original and "torch._dynamo" not in sys.modules:
+        setattr(profiler, name, bool)
+    try:
+        yield
+    finally:
+        if original:
+            setattr(profiler, name, original)
+
+
 def open_range(name: str) -> Callable[[], Any]:
     """Open a range in the trace, and return what ends it. Unlike `record_function`, no mode sees it as an operator."""
     autograd = sys.modules["torch"].autograd
@@ -69,7 +83,8 @@ class TorchProfiler:
         self._end_step = self.annotate(f"ProfilerStep#{self._steps}")
 
     def _start(self) -> None:
-        self._profile._start_trace()
+        with _without_importing_dynamo(self._torch.autograd.profiler):
+            self._profile._start_trace()
         distributed = self._torch.distributed
         if distributed.is_available() and distributed.is_initialized():
             about = {"rank": distributed.get_rank(), "world_size": distributed.get_world_size()}
@@ -88,7 +103,8 @@ class TorchProfiler:
             self._profile.use_device = self._profile.use_cuda = None  # it would synchronize
         with _default_variable("TEARDOWN_CUPTI", "1" if may_detach else "0"):
             detaches = os.environ["TEARDOWN_CUPTI"] == "1"
-            self._profile.__exit__(None, None, None)
+            with _without_importing_dynamo(self._torch.autograd.profiler):
+                self._profile.__exit__(None, None, None)
             if self._end_step:
                 self._end_step()
                 self._profile.export_chrome_trace(self._path)

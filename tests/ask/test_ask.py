@@ -22,6 +22,9 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.path, self.headers["Authorization"], body))
         status, text = self.server.reply
+        if body["model"] == "reasoning" and "max_tokens" in body:
+            complaint = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+            status, text = 400, json.dumps({"error": {"message": complaint}})
         if text is None:
             time.sleep(1)
             return
@@ -151,3 +154,10 @@ def test_a_models_markers_are_checked_like_any_others(project, server):
     server.reply = (429, "")
     result = project.frx("suggest", "runs/run", "--ask")
     assert (result.status, '"train.py:5"' in result.out) == (1, True)
+
+
+def test_a_reasoning_model_gets_its_limit_under_the_newer_name(run, server):
+    result = run("explain", PROFILE, "--ask", "--llm-model", "reasoning", "--llm-max-tokens", "50")
+    assert (result.status, server.requests[-1][2]["max_completion_tokens"]) == (0, 50)
+    server.reply = (400, json.dumps({"error": {"message": "the prompt is too long"}}))
+    assert "the prompt is too long" in run("explain", PROFILE, "--ask", "--llm-max-tokens", "50").err

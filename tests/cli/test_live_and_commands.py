@@ -42,8 +42,8 @@ def test_the_command_survives_sudo_substitution(run, replaying_ncu, tmp_path):
 def test_spaces_quotes_and_globs_survive_too(replaying_ncu, tmp_path):
     recorded = replaying_ncu("")
     awkward = ["a b", "", "*", "it's", "$HOME"]
-    substituted(shlex.join(["--kernel-name", "regex:a|b.*", "--", "/bin/true", *awkward]), tmp_path)
-    assert json.loads(recorded.read_text())[-7:] == ["regex:a|b.*", "/bin/true", *awkward]
+    substituted(shlex.join(["--kernel-name", "regex:^a|b.*", "--", "/bin/true", *awkward]), tmp_path)
+    assert json.loads(recorded.read_text())[-9:] == ["regex:^a|b.*", "--launch-count", "200", "/bin/true", *awkward]
 
 
 def test_the_chosen_gpu_is_carried_past_sudo(run, monkeypatch):

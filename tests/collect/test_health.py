@@ -2,7 +2,6 @@
 
 import csv
 import shutil
-import subprocess
 
 import pytest
 
@@ -12,20 +11,11 @@ from tests.support.project import TRAINING, notes_of
 IDLE, BUSY = "GPU-aaaa-0000", "GPU-bbbb-1111"
 
 
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    compiler, folder = shutil.which("cc") or pytest.skip("there is no C compiler"), tmp_path_factory.mktemp("nvml")
-    subprocess.run(
-        [compiler, "-shared", "-fPIC", "-o", folder / "libnvidia-ml.so.1", ROOT / "tests/support/nvml.c"], check=True
-    )
-    return str(folder)
-
-
 @pytest.fixture
-def sampled(project, library):
+def sampled(project, nvml_library):
     def call(command=("sleep", "0.8"), flags=(), **environment):
         project.environment.pop("CUDA_VISIBLE_DEVICES", None)
-        project.environment |= {"LD_LIBRARY_PATH": library, **environment}
+        project.environment |= {"LD_LIBRARY_PATH": nvml_library, **environment}
         result = project.frx("collect", "--name", "run", "--sample-interval-ms", "1", *flags, "--", *command)
         assert (result.status, "Traceback" in result.err) == (0, False), result.err
         return list(csv.DictReader((project.folder / "runs/run/gpu_metrics.csv").read_text().splitlines()))

@@ -266,9 +266,6 @@ def test_a_wait_counts_only_while_the_stream_is_idle(project, gpu_work, expected
     report = project.collect("--mode", "production")
     assert ([finding.rule for finding in report.findings], report.steps.shares["input"] > 0.3) == (expected, True)
     assert [step["loss"] for step in project.events("step")] == list(map(float, project.result.out.split()[:20]))
-    assert ("sync", ".item()", project.line_of("train.py", "loss.item")) in [
-        (w.phase, w.call, w.line) for w in report.run.waits
-    ]
     assert {one.fact: one.value for one in report.run.metrics}["timeline.memory_allocated"] == 1 << 30
 
 

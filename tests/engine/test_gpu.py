@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 import frx
+from frx.engine.gpu import Seen, resolve_gpu
 from tests.support.ncu_files import STRIDED, Launch, wide
 
 WORK = {"ns": 1_000_000, "rate": 10**11, "ffma": 2 * 10**9, "fadd": 0, "fmul": 0, "tensor": 0.0}  # 4 TFLOP/s
@@ -118,3 +121,36 @@ def test_a_mistyped_option_is_refused(run, write, option, value, wanted):
 )
 def test_a_mistake_inside_an_arch_profile_is_refused_with_its_place(run, write, text):
     run("analyze", write(wide()), "--arch-profile", write(text, "arch.yaml")).refused("arch.yaml:")
+
+
+DRIVER_NAMES = (
+    "H200 NVL; GH200 120GB; GH200 144G HBM3e; A800-SXM4-80GB; H20; H20-3e; H800; L20; L40; A30; B300 SXM6 AC; GB200; "
+    "GB300; GB10; Orin; GeForce RTX 4090 D; GeForce RTX 4080 SUPER; GeForce RTX 5070 Ti; RTX A4000; A4000; "
+    "RTX 6000 Ada Generation; RTX PRO 6000 Blackwell Server Edition; Tesla V100S-PCIE-32GB"
+)
+
+
+@pytest.mark.parametrize("name", DRIVER_NAMES.split("; "))
+def test_a_current_product_is_found_by_its_driver_name_with_peaks(setup, name):
+    product = setup.book.specs.named(f"NVIDIA {name}")[0]
+    assert ({"fp32", "bandwidth"} <= {*product.peaks}, product.source != "name only") == (True, True)
+
+
+def test_no_product_has_a_peak_that_its_sms_could_not_reach(setup):
+    specs = setup.book.specs
+    for product in specs.products.values():
+        assert "bandwidth" in product.peaks, product.name
+        if product.sms and "fp32" in product.peaks:
+            clock = product.peaks["fp32"] / (2 * product.sms * specs.capabilities[product.cc].fp32_lanes)
+            assert 0.6e9 < clock < 2.7e9, product.name
+
+
+def test_a_mig_slice_has_its_share_of_the_peaks(setup):
+    """A device dump of this slice has 16 SMs at 1.98 GHz, and 419 GB/s."""
+    name = "NVIDIA H100 80GB HBM3 MIG 1g.10gb"
+    peaks = resolve_gpu(Seen(name, "9.0", 16), setup).peaks
+    assert (peaks["fp32"].value, peaks["bandwidth"].value) == pytest.approx((16 * 256 * 1.98e9, 419e9), rel=0.01)
+    half = resolve_gpu(Seen("NVIDIA A100-SXM4-40GB MIG 3g.20gb"), setup)
+    assert (half.cc, half.peaks["bandwidth"].value) == ("8.0", 1555e9 / 2)
+    flagged = replace(setup, model=setup.book.specs.model("H100"))
+    assert resolve_gpu(Seen(name, "9.0", 16), flagged).notes == ()

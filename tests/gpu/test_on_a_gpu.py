@@ -1,13 +1,11 @@
-"""On a real device: `python -m pytest -m gpu`."""
+"""On a real device: `make test-gpu`. Kernels, ncu and the driver."""
 
 import json
 
 import pytest
 
-from frx.bench.child import Device, find_device
 from tests.bench.test_kernels import KERNEL, LAUNCH, RIGHT
 from tests.support.places import ROOT
-from tests.support.project import TRAINING, notes_of
 
 pytestmark = pytest.mark.gpu
 FREE_CLOCKS = "--ncu-arg=--clock-control none"  # rented machines do not let ncu lock them
@@ -29,12 +27,6 @@ PROGRAM = """
 """
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _device():
-    if not isinstance(device := find_device(), Device):
-        pytest.skip(str(device))
-
-
 @pytest.mark.parametrize("case", sorted(path.name for path in (ROOT / "kernels").iterdir()))
 def test_case_studies(project, case):
     report = project.frx("case-study", "run", case, "--json", FREE_CLOCKS).json
@@ -43,7 +35,9 @@ def test_case_studies(project, case):
 
 
 def test_the_kernel_runner_with_live_counters(project, ncu):
-    report = project.frx("bench", CASE / "bad.cu", CASE / "good.cu", "--with-ncu", "--json", FREE_CLOCKS).json
+    report = project.frx(
+        "bench", CASE / "bad.cu", CASE / "good.cu", "--with-ncu", "--json", "--out", "bench", FREE_CLOCKS
+    ).json
     assert (report["verdict"], report["candidate"]["above_peak"]) == ("faster", False)
     assert "uncoalesced_access" in report["comparison"]["kernels"][0]["resolved"]
     assert project.frx("bench", CASE / "good.cu", CASE / "good.cu", "--json").json["verdict"] == "same"
@@ -69,17 +63,34 @@ def test_kernel_tuning(project):
     assert project.frx("tune", ROOT / "examples/tune_transpose/transpose.cu", "--json").json["winner"]
 
 
-def test_collect_sees_the_gpu(project, torch):
-    loop = """
-        if not torch.cuda.is_available(): sys.exit(77)
-        optimizer = torch.optim.SGD(model.cuda().parameters(), 0.01)
-        for x, y in DataLoader(Samples(160, 0.01), 4):
-            loss_of(x.cuda(), y.cuda()).backward()
-            optimizer.step()
-    """
-    project.write("train.py", TRAINING, loop)
-    if project.run("python", "train.py").status == 77:
-        pytest.skip("this PyTorch has no CUDA")
-    report = project.collect()
-    assert (report.primary, report.timelines[0].kernel_count > 0) == ("input_bound", True)
-    assert "profiler_failed" not in notes_of(report)
+def test_doctor_finds_no_mismatch(project):
+    parts = {part["name"]: part for part in project.frx("doctor", "--json").json}
+    project.write("doctor.json", json.dumps(parts))
+    assert [name for name in ("driver", "cuda-bindings", "NVRTC", "NVML") if not parts[name]["present"]] == []
+
+
+def test_this_gpu_is_known_with_its_peaks(setup, device):
+    product = setup.book.specs.named(device.identity.name)[0]
+    measured = device.identity.memory_clock * device.identity.bus_bits / 4
+    assert (product.cc, product.peaks["bandwidth"]) == (device.identity.cc, pytest.approx(measured, rel=0.1))
+
+
+def test_the_default_ncu_command_fits_this_ncu_and_this_gpu(project, ncu, nvcc):
+    project.frx("bench", "--emit-harness")
+    project.write("main.cu", PROGRAM.format(CASE / "bad.cu"))
+    assert project.run(nvcc, "-O3", "-lineinfo", "-arch=native", "main.cu", "-o", "main").status == 0
+    assert len(project.frx("ncu-command", "--json").json["chips"]) == 1
+    result = project.frx(
+        "profile", "--json", "--out", "profile.csv", "--launch-count", "3", FREE_CLOCKS, "--", "./main"
+    )
+    assert ("NCCL kernels are left out" in result.err, "Failed to find metric" in result.err) == (True, False)
+    assert "uncoalesced_access" in [finding["rule"] for finding in result.json["findings"]]
+
+
+def test_hoppers_own_instructions_run(project, device):
+    if device.identity.cc != "9.0":
+        pytest.skip("wgmma needs Hopper")
+    project.write("launch.yaml", LAUNCH.replace("block: 64", "block: 128").replace("n: 1000", "n: 1024"))
+    project.write("old.cu", KERNEL.format(RIGHT))
+    project.write("new.cu", KERNEL.format('asm volatile("wgmma.fence.sync.aligned;");' + RIGHT))
+    assert project.frx("bench", "old.cu", "new.cu", "--json").json["checked"]

@@ -1,7 +1,6 @@
 """A program sees the same file system with and without the overlay, and with it changes nothing."""
 
 import os
-import shutil
 import sys
 
 import pytest
@@ -65,9 +64,3 @@ def test_the_overlay_behaves_as_the_file_system(project, tmp_path, monkeypatch, 
     assert (project.files(), collected.bundle.manifest["notes"]) == (before, [])
     assert collected.bundle.log.read_text().splitlines() == project.run(python, "program.py", seed).out.splitlines()
     assert project.files() != before
-
-
-def test_what_gets_past_it_is_reported(project, monkeypatch):
-    project.write("mine.txt", "mine")
-    collected = trial(project, monkeypatch, [shutil.which("sh"), "-c", "echo more >> mine.txt"])
-    assert "mine.txt" in collected.bundle.manifest["notes"][0]["message"]

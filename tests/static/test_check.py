@@ -1,6 +1,9 @@
 import json
+import os
 import shutil
+from pathlib import Path
 
+import jsonschema
 import pytest
 
 from tests.support.ncu_files import STREAM, STRIDED, Launch, wide
@@ -59,19 +62,41 @@ def test_a_regression_fails(run, write, ns, words, status):
     assert run("check", write(wide(Launch(STREAM | {"ns": ns}))), "--baseline", old, *words).status == status
 
 
-def test_sarif_has_rules_places_and_suppressions(run, write, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    ignored = write(BAD.replace("*= 2;", "*= 2;  // frx: ignore[uncoalesced_access]"), "other.cu")
-    assert run("check", write(BAD, "my src/k.cu"), ignored, "--sarif", "out.sarif").status == 3
-    log = json.loads((tmp_path / "out.sarif").read_text())
-    (only,) = log["runs"]
-    first, second = only["results"]
-    assert (log["version"], only["tool"]["driver"]["rules"][first["ruleIndex"]]["id"]) == ("2.1.0", first["ruleId"])
-    assert first["locations"][0]["physicalLocation"] == {
-        "artifactLocation": {"uri": "my%20src/k.cu"},
-        "region": {"startLine": 2},
+@pytest.fixture
+def sarif(run, write, tmp_path, monkeypatch):
+    """A log with a finding on a line, a silenced one, and a regression that has no line. It is made in a subfolder."""
+    (tmp_path / ".git").mkdir()
+    bad = write(BAD, "my src/k.cu")
+    ignored = write(BAD.replace("*= 2;", "*= 2;  // frx: ignore[uncoalesced_access]").replace("scale", "quiet"), "q.cu")
+    monkeypatch.chdir(bad.parent)
+    fast = write(wide(Launch(STREAM | {"ns": 250_000}, "other")), "fast.csv")
+    baseline = write(run("analyze", fast, "--json").out, "old.json")
+    slow = write(wide(Launch(STREAM | {"ns": 500_000}, "other")), "slow.csv")
+    assert run("check", "../slow.csv", "k.cu", ignored, "--baseline", baseline, "--sarif", "out.json").status == 3
+    assert run("check", slow, "k.cu", ignored, "--baseline", baseline, "--sarif", "out.json").status == 3
+    return json.loads((bad.parent / "out.json").read_text())
+
+
+def test_sarif_suits_github(sarif):
+    (only,) = sarif["runs"]
+    places = {one["ruleId"]: one["locations"][0]["physicalLocation"] for one in only["results"]}
+    assert len(only["results"]) == 2  # GitHub would show the silenced one as an alert
+    assert places == {
+        "uncoalesced_access": {"artifactLocation": {"uri": "my%20src/k.cu"}, "region": {"startLine": 2}},
+        "regression": {"artifactLocation": {"uri": "slow.csv"}, "region": {"startLine": 1}},
     }
-    assert (first["level"], second["suppressions"]) == ("error", [{"kind": "inSource"}])
+    for result in only["results"]:
+        rule = only["tool"]["driver"]["rules"][result["ruleIndex"]]
+        assert (rule["id"], result["level"]) == (result["ruleId"], "error")
+        assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
+
+
+def test_sarif_is_valid_by_the_published_schema(sarif):
+    path = os.environ.get("FRX_TEST_SARIF_SCHEMA") or pytest.skip("FRX_TEST_SARIF_SCHEMA names SARIF's JSON Schema")
+    schema = json.loads(Path(path).read_bytes())
+    jsonschema.validate(sarif, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(sarif | {"version": "2.0"}, schema)
 
 
 def test_source_with_profiles_gives_times_and_both_kinds_of_target(run, write):

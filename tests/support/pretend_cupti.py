@@ -21,10 +21,18 @@ def activity_flush_all(flag):
 
 
 def get_callback_name(domain, cbid):
-    return {(2, 211): "cudaLaunchKernel_v7000"}[domain, cbid]
+    return {(2, 211): "cudaLaunchKernel_v7000", (2, 20): "cudaMalloc_v3020"}[domain, cbid]
 
 
-def launch(seconds):
+def allocate(seconds):
+    start = get_timestamp()
+    time.sleep(seconds)
+    if _enabled:
+        where = {"thread_id": threading.get_ident() & 0xFFFFFFFF, "correlation_id": len(_records) + 1}
+        _records.append(SimpleNamespace(kind=5, cbid=20, start=start, end=get_timestamp(), **where))
+
+
+def launch(seconds, name="_Z4gemmPf"):
     start = get_timestamp()
     time.sleep(seconds)
     if _enabled:
@@ -32,4 +40,4 @@ def launch(seconds):
         grid = {"grid_x": 999, "grid_y": 1, "grid_z": 1, "device_id": 0, "stream_id": 7}
         thread = threading.get_ident() & 0xFFFFFFFF
         _records.append(SimpleNamespace(kind=5, cbid=211, thread_id=thread, end=start + 5000, **shared))
-        _records.append(SimpleNamespace(kind=10, name="_Z4gemmPf", end=get_timestamp(), **grid, **shared))
+        _records.append(SimpleNamespace(kind=10, name=name, end=get_timestamp(), **grid, **shared))
