@@ -13,6 +13,7 @@ from pathlib import Path
 from harness import FRX, verdict
 
 TARGETS = {"production": 0.02, "dev": 0.05}
+CONTROL = "bare"  # a second process without frx, which shows the noise
 START_UP_S = 0.3
 # Runs a block of steps for each line that it reads, and prints the time of one.
 WORKLOAD = """
@@ -40,7 +41,7 @@ STARTS = "import subprocess, sys, time; t = time.perf_counter(); {}; print((time
 
 
 def start(stack: contextlib.ExitStack, folder: Path, mode: str | None, *words: str) -> subprocess.Popen[str]:
-    prefix = [*FRX, "collect", "--out", str(folder), "--no-zip", "--mode", mode, "--"] if mode else []
+    prefix = [*FRX, "collect", "--out", str(folder), "--no-zip", "--mode", mode, "--"] if mode in TARGETS else []
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen([*prefix, sys.executable, "-c", *words], text=True, bufsize=1, **pipes)
     stack.callback(process.communicate)
@@ -62,18 +63,19 @@ def rows_for_4_ms(folder: Path) -> int:
 
 
 def main(folder: Path) -> bool:
-    rows, ratios, plain = rows_for_4_ms(folder), {mode: [] for mode in TARGETS}, []
+    rows, ratios, plain = rows_for_4_ms(folder), {mode: [] for mode in (CONTROL, *TARGETS)}, []
     for _ in range(5):  # each process has a speed of its own
         with contextlib.ExitStack() as stack:
-            processes = {mode: start(stack, folder, mode, WORKLOAD, str(rows)) for mode in (None, *TARGETS)}
+            processes = {mode: start(stack, folder, mode, WORKLOAD, str(rows)) for mode in (None, *ratios)}
             for process in processes.values():
                 steps(process, 120)  # past the profiler's window, and the steps that are written one by one
             for turn in range(20):
                 times = {mode: steps(processes[mode], 31) for mode in list(processes)[:: 1 if turn % 2 else -1]}
                 plain.append(times[None])
-                for mode in TARGETS:
+                for mode in ratios:
                     ratios[mode].append(times[mode] / times[None] - 1)
     costs = {mode: statistics.median(ratios[mode]) for mode in TARGETS}
+    print(f"A second process without frx differs by {statistics.median(ratios[CONTROL]):+.1%}")
     for mode, cost in costs.items():
         step = statistics.median(plain) * 1e3
         print(f"{mode}: {cost:+.1%} of {step:.1f} ms; at most {TARGETS[mode]:.0%}: {verdict(cost <= TARGETS[mode])}")

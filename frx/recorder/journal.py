@@ -16,7 +16,7 @@ _MOST_WAITING = 64
 _RECORDS_PER_SIZE = 200  # then groups double, by count, so that the ranks' records stay aligned
 _MEMORY_EVERY_S = 1.0
 # A step leaves the CPU's caches cold, so brief ones cost far less if several are written together.
-_WRITTEN_AT_ONCE, _WRITE_EVERY_S = 100, 0.1
+_WRITTEN_AT_ONCE, _WRITE_EVERY_S = 100, 0.5
 
 
 class Journal:

@@ -41,7 +41,7 @@ class Observer:
                 if loss.is_cuda and self._journal.timer:
                     self._journal.timer.read_loss(tally, loss)
                 elif loss.is_cpu:
-                    tally.loss = tensors.read_number(loss)
+                    tally.loss = tensors.as_float(loss.item())
 
     def find_gpu(self, value: Any) -> None:
         if tensors.are_real():

@@ -29,6 +29,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 _STALLS = frozenset(("input", "checkpoint", "compile", "communication"))
 _WORK = frozenset(("forward", "backward", "optimizer"))
 _MOST_LOADERS = 64
+_MOST_SKIMMED_FETCHES = 4096
 
 
 def guarded(method: Method) -> Method:
@@ -122,6 +123,8 @@ class Recorder:
             return False
         if self.window.is_overdue:
             self._close_overdue_window()
+        if self.skim:
+            self.skim.note_whole_steps(self.clock.tally)
         wait = None
         if call:
             places = user_places(sys._getframe(), 1)
@@ -137,6 +140,11 @@ class Recorder:
     @guarded
     def leave(self, result: Any = None) -> None:
         """End the innermost phase. A model's `result` can show the GPU, where its inputs were on the host."""
+        self._leave()
+        if result is not None and not self._steps:
+            self.observer.find_gpu(result)
+
+    def _leave(self) -> None:
         if self._open:
             phase, event, end_annotation = self._open.pop()
             if end_annotation:
@@ -145,8 +153,6 @@ class Recorder:
                 self.journal.timer.measure(self.clock.tally, phase, event)
             self.clock.leave()
             self.idle = self.clock.phase == OTHER
-            if result is not None and not self._steps:
-                self.observer.find_gpu(result)
 
     @guarded
     def enter_model(self, phase: str, model: int, inputs: Any) -> bool:
@@ -165,22 +171,20 @@ class Recorder:
             return False
         self.boundaries.learning()
         if not self.skim:
-            self.saw_loss(loss)
+            self._note_loss(loss)
         return self.idle and self._enter("backward")
 
     def fetch(self, loader: int, iterator: Any, fetch: Callable[[Any], Any], name: str) -> Any:
-        if (
-            self.skim
-            and self.idle
-            and not self.journal.timer
-            and get_ident() == self.thread
-            and loader in self._fetches
-        ):
-            self.clock.enter("input", self._fetches[loader])  # the shortest way that is still exact
+        skim = self.skim
+        is_known = self.idle and loader in self._fetches and get_ident() == self.thread
+        if skim and is_known and not self.journal.timer and len(skim.fetches) < _MOST_SKIMMED_FETCHES:
+            self.clock.phase = "input"  # the shortest way that is still exact
+            start = perf_counter()
             try:
                 return fetch(iterator)
             finally:
-                self.clock.leave()
+                skim.fetches.append((self._fetches[loader], start, perf_counter()))
+                self.clock.phase = OTHER
         if not self._enter_fetch(loader, name):
             return fetch(iterator)
         try:
@@ -205,24 +209,25 @@ class Recorder:
 
     @guarded
     def _leave_fetch(self, loader: int, iterator: Any, batch: Any) -> None:
-        self.leave()
+        self._leave()
         if not self.skim:
             self.boundaries.fetched(loader, iterator)
             self.observer.note_batch(self.clock.tally, batch, True)
 
-    @guarded
     def updated(self, optimizer: int) -> None:
-        if not self.is_timing():
-            return
-        if not self.skim:
-            self.boundaries.updated(optimizer)
-        elif self.skim.count_step(self.clock):
-            self._end_skim()
+        skim = self.skim
+        if not skim:
+            self.tell("updated", optimizer)
+        elif self.is_timing():
+            skim.step_ends.append(perf_counter())
+            if len(skim.step_ends) >= skim.length:
+                self._end_skim()
 
+    @guarded
     def _end_skim(self) -> None:
         skim, self.skim = self.skim, None
-        if skim and skim.count:
-            self._steps += skim.count
+        if skim and skim.step_ends:
+            self._steps += len(skim.step_ends)
             self.journal.add(skim.finished(self._cut(), self.clock.tally, _WORK))
 
     @guarded
@@ -269,6 +274,9 @@ class Recorder:
 
     @guarded
     def saw_loss(self, loss: Any) -> None:
+        self._note_loss(loss)
+
+    def _note_loss(self, loss: Any) -> None:
         """Read the loss, unless that would show in the script's own profile."""
         if not (self.window.gives_way and sys.modules["torch"].autograd._profiler_enabled()):
             self.observer.note_loss(self.clock.tally, loss)

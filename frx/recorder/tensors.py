@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import UserDict
 from typing import Any
 
 _MOST_TENSORS = 8
@@ -32,15 +33,14 @@ def find_in(value: Any, depth: int = _DEEPEST) -> list[Any]:
         return [value]
     if not depth:
         return []
-    user_dict = sys.modules["collections"].UserDict
-    if issubclass(kind, user_dict):  # as tokenizers return
-        return find_in(vars(value).get("data"), depth)
-    if issubclass(kind, dict):
-        items = iter(dict.values(value))
+    if issubclass(kind, tuple):
+        items = tuple.__iter__(value)
     elif issubclass(kind, list):
         items = list.__iter__(value)
-    elif issubclass(kind, tuple):
-        items = tuple.__iter__(value)
+    elif issubclass(kind, dict):
+        items = iter(dict.values(value))
+    elif UserDict in kind.__mro__:  # as tokenizers return
+        return find_in(vars(value).get("data"), depth)
     else:
         return []
     found = []
@@ -65,5 +65,8 @@ def read_number(tensor: Any) -> float | None:
     if not are_real():
         return None
     with unobserved():
-        value = tensor.item()
+        return as_float(tensor.item())
+
+
+def as_float(value: Any) -> float | None:
     return None if isinstance(value, complex) else float(value)
