@@ -92,7 +92,7 @@ def replaying_ncu(tmp_path, monkeypatch):
     """Installs a stand-in ncu that prints the given text, and returns the file in which it records its arguments."""
 
     def install(out, err="", status=0, real=None):
-        library = real and next(Path(real).parents[1].glob("nsight-compute*/target/*x64/libcuda-injection.so"))
+        library = real and next(Path(real).parents[1].glob("nsight-compute*/target/*x64/ncu"))
         answers = {
             "out": out,
             "err": err,

@@ -55,3 +55,13 @@ def keep_forever(value: Any) -> None:
     import ctypes
 
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
+
+
+def skip_native_destructors() -> None:
+    """Have this forked child leave after Python's own clean-up, with its status, and before that of C++ libraries."""
+    import ctypes
+
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):  # the last handler that is registered runs first
+        libc.on_exit(libc["_exit"], None)
+        libc["__cxa_atexit"](libc.fflush, None, None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from types import CodeType, FrameType
+from types import FrameType
 
 Place = tuple[str, int, str]  # file, line, function
 _LIBRARIES = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(os.path.dirname(__file__)) + os.sep)
@@ -31,10 +31,3 @@ def user_places(frame: FrameType | None, most: int) -> tuple[Place, ...]:
             places.append((path, frame.f_lineno or code.co_firstlineno, code.co_name))
         frame = frame.f_back
     return tuple(places)
-
-
-def is_running(frame: FrameType | None, code: CodeType) -> bool:
-    """Return whether a frame, or one of its callers, runs this code."""
-    while frame is not None and frame.f_code is not code:
-        frame = frame.f_back
-    return frame is not None

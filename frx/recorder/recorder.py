@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import functools
 import math
 import os
 import sys
@@ -12,12 +11,13 @@ import threading
 from collections.abc import Callable
 from threading import get_ident
 from time import perf_counter
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from .boundaries import Boundaries
 from .clock import OTHER, WAITS, Clock
 from .events import EventLog
-from .frames import is_running, user_places
+from .frames import user_places
+from .guard import guarded, is_inside_the_recorder
 from .journal import Journal, rank
 from .observer import Observer
 from .skim import Skim
@@ -25,29 +25,10 @@ from .stacks import StackSampler
 from .tally import Tally
 from .window import Window
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 _STALLS = frozenset(("input", "checkpoint", "compile", "communication"))
 _WORK = frozenset(("forward", "backward", "optimizer"))
 _MOST_LOADERS = 64
 _MOST_SKIMMED_FETCHES = 4096
-
-
-def guarded(method: Method) -> Method:
-    """Run a method out of dynamo's sight, count its time as the recorder's, and let no fault of it reach the job."""
-
-    @functools.wraps(method)
-    def call(self: Recorder, *arguments: Any) -> Any:
-        done_s = self.own_time_s - perf_counter()  # so that a nested call is not counted twice
-        dynamo = self.set_dynamo(None)
-        try:
-            return method(self, *arguments)
-        except Exception as error:
-            self.fail(error)
-        finally:
-            self.set_dynamo(dynamo)
-            self.own_time_s = done_s + perf_counter()
-
-    return cast(Method, call)
 
 
 class Recorder:
@@ -315,7 +296,7 @@ class Recorder:
 
     def _interrupted(self) -> None:
         """Close an overdue window from wherever the main thread is, if that is a safe place."""
-        if not is_running(sys._getframe(), Recorder.enter.__code__):  # the code of every guarded method
+        if not is_inside_the_recorder():
             self._close_window_if_safe()
 
     @guarded

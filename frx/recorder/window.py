@@ -10,7 +10,7 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
-from .background import HiddenThread, MainThreadCall, keep_forever
+from .background import HiddenThread, MainThreadCall, keep_forever, skip_native_destructors
 from .events import EventLog
 from .journal import rank
 from .patching import release_of
@@ -44,6 +44,7 @@ class Window:
         self.gives_way = False  # to a profiler of the script's own
         self.has_graphs = False
         self.paused_s = 0.0
+        self._has_started_kineto = False
 
     def is_due(self, steps: int) -> bool:
         return steps <= self.end
@@ -83,6 +84,7 @@ class Window:
 
             self._profiler = CuptiProfiler(path)
         else:
+            self._has_started_kineto = True
             self._profiler = TorchProfiler(path, self._settings["with_stack"], uses_gpu)
         self.is_open = self.disturbs = True
         self._deadline = perf_counter() + self._patience_s
@@ -106,6 +108,7 @@ class Window:
     def close_overdue(self) -> None:
         """In the middle of a step, waiting for the GPU could deadlock ranks that have posted a receive."""
         self.close(job_goes_on=True, may_wait=rank() is None)
+        self.disturbs = False
 
     def close(self, job_goes_on: bool = False, may_wait: bool = True) -> None:
         """CUPTI is detached only if the job goes on without a profiler. Kineto needs a later CUDA call to do it."""
@@ -129,6 +132,8 @@ class Window:
 
     def leave_to_parent(self) -> None:
         """In a forked child, let go of a window that was open, without touching its profiler."""
+        if self._has_started_kineto:  # its destructor would wait for ever for a thread that the child lacks
+            skip_native_destructors()
         if self.is_open:
             self.is_open = False
             keep_forever(self._profiler)

@@ -53,7 +53,7 @@ def test_the_cuda12_extra_works_on_both_drivers(project, pair, cuda_12, driver):
 def test_tune_and_the_headers_work_with_cuda_12(project, pair, cuda_12):
     project.environment |= {"STAND_IN_DRIVER": "12040", "FRX_NVCC": ""}
     assert doctor(project)["NVRTC"]["detail"].startswith("12.")
-    project.write("launch.yaml", LAUNCH.replace("block: 64", "block: BLOCK"), "params: {BLOCK: [64, 128]}\n")
+    project.write("launch.yaml", LAUNCH, "params: {block: [64, 128]}\n")
     assert "no_gpu" not in [note["id"] for note in project.frx("tune", "old.cu", "--json").json["notes"]]
     project.write("tensor.cu", "#include <mma.h>\n#include <cuda_bf16.h>\n__global__ void k(half *a) { a[0] = a[1]; }")
     assert "ptx" in project.frx("analyze", "tensor.cu", "--json", "--with-ptx").json["layers"]

@@ -122,7 +122,7 @@ def test_a_write_that_fails_leaves_the_old_file_and_no_draft(tmp_path):
 def test_printed_commands_write_to_a_free_name(run, project, folder, name):
     project.write(name, wide())
     project.write("after-2.csv", "taken")
-    collect, compare = run("analyze", name, "--json").json["next_steps"][0]["commands"]
+    collect, compare = run("analyze", name, "--json").json["next_steps"][-1]["commands"]
     assert (re.search(r"> (\S+)$", collect)[1], compare) == ("after-3.csv", f"frx compare {name} after-3.csv")
 
 

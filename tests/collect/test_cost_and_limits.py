@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import frx
-from tests.support.project import TRAINING, eventually, notes_of
+from tests.support.project import TRAINING, TWO_RANKS, eventually, notes_of
 
 LOOP = """
     optimizer = torch.optim.SGD(model.parameters(), 0.01)
@@ -66,7 +66,5 @@ def test_a_slow_rank_is_found_under_ddp_without_a_hook_in_backward(project, torc
     """
     project.write("train.py", TRAINING, script)
     project.environment["GLOO_SOCKET_IFNAME"] = "lo"
-    rendezvous = ("--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1")
-    command = ("torchrun", *rendezvous, "--nproc-per-node", "2", "train.py")
-    report = project.collect("--mode", "production", command=command)
+    report = project.collect("--mode", "production", command=TWO_RANKS)
     assert [(finding.rule, finding.rank) for finding in report.findings] == [("straggler", 1)]

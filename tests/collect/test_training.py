@@ -10,7 +10,7 @@ import pytest
 
 import frx
 from tests.support.places import ROOT
-from tests.support.project import TRAINING, notes_of
+from tests.support.project import TRAINING, TWO_RANKS, notes_of
 
 pytestmark = pytest.mark.usefixtures("torch")
 
@@ -199,8 +199,7 @@ def test_pitfall_50_a_slow_rank_under_torchrun(project, slow, mode, expected):
     """
     project.write("train.py", TRAINING, script)
     project.environment["GLOO_SOCKET_IFNAME"] = "lo"
-    rendezvous = ("--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1")
-    report = project.collect("--mode", mode, command=("torchrun", *rendezvous, "--nproc-per-node", "2", "train.py"))
+    report = project.collect("--mode", mode, command=TWO_RANKS)
     assert [(finding.rule, finding.rank) for finding in report.findings] == expected
     assert sorted(step["rank"] for step in project.events("step")) == [0] * 20 + [1] * 20
 

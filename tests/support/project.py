@@ -32,6 +32,10 @@ class Result:
             assert word in self.err
 
 
+TWO_RANKS = (
+    "torchrun", "--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1",
+    "--nproc-per-node", "2", "train.py",
+)  # fmt: skip
 FRX = [sys.executable, "-m", "frx"]
 # A model and a dataset whose samples take `delay` seconds each. A script goes on from here.
 TRAINING = """\

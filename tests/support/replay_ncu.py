@@ -1,7 +1,7 @@
 """A stand-in ncu: it records its arguments and replays what replay.json beside it holds.
 
 Questions go to the real ncu, where there is one. As that does, a run fails on an option that is given twice, and on a
-name without a suffix that the real one's library lacks. It also fails where the real one would hang: on NCCL.
+name without a suffix that the real program lacks. It also fails where the real one would hang: on NCCL.
 """
 
 import json
@@ -29,7 +29,7 @@ if words[0] in ("--version", "--list-chips", "--query-metrics"):
 value_of("--launch-count")
 for name in (value_of("--metrics") or "").split(","):
     is_listed = name.startswith(("sass__", "memory_")) and replay["library"]
-    if is_listed and name.encode() + b"\0" not in Path(replay["library"]).read_bytes():
+    if is_listed and name.encode() not in Path(replay["library"]).read_bytes():
         sys.exit(f"==ERROR== Failed to find metric regex:^{name}\\.(sum|min|max|avg|pct|ratio|max_rate)$")
 chosen = value_of("--kernel-name") or "regex:"
 if chosen.startswith("regex:") and re.search(chosen.removeprefix("regex:"), "ncclDevKernel_AllReduce_Sum_f32_RING_LL"):
