@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import string
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
@@ -18,31 +19,65 @@ _SECRET_KEYS = re.compile(
     "api|access|secret|private|auth|account|license|master|signing|encryption|ssh|aws|hf|wandb|comet|openai"
 )
 _DATA_KEYS = re.compile(
-    "labels?|text|image|audio|video|input|output|target|source|data|caption|prompt|response|content|json|feature|"
+    "labels?|dataset|split|text|image|audio|video|input|output|target|source|data|caption|prompt|response|content|json|feature|"
     "column|field|index|id|sort|group|cache|metric|loss|state|model"
 )
 _TEXT_TOKENS = re.compile(
     "pad|eos|bos|unk|sep|cls|mask|eot|eod|stop|start|end|image|special|placeholder|initializer|first|last|next|per|"
-    "max|min|new"
+    "max|min|new|no"
 )
 _OTHER_PASSES = re.compile("forward|backward|single|one|two|first|second|multi|num|per")
 _FIELD_NAME = re.compile(r"[a-z_./]{1,12}")  # no key is this short and plain
-_FIGURE = re.compile(r"\d{1,9}[./]\d{1,20}[a-z%,]{0,3}")  # as in "ms/token: 12.3"
+_FIGURE = re.compile(r"\d{1,9}[./]\d{1,20}[a-z%,;)]{0,4}")  # as in "ms/token: 12.3"
 _SWITCHES = frozenset(("true", "false", "none", "null", "yes", "no", HIDDEN))
 
 # Every repeat is bounded or cannot fail, so a search is linear in the text.
+_COLOUR = r"(?:\x1b\[[\d;]{1,16}m){0,4}"
+_BETWEEN = (  # a name and its value, as in code, JSON, a tuple, a table or a row of dots
+    r"""(?:\\?["']\]?)?""" + _COLOUR + r"""(?::[ ]str)?(?:[ \t]{0,40}+(?:[=:|│]|\.{3,80}+)|(?<=["']),)[ \t]{0,40}+"""
+)
 _NAMED_VALUE = re.compile(
-    r"""(?<![\w.-])(?:(?P<flag>--[\w.-]{1,80}+)[ \t]{1,8}(?!-)|(?P<name>[\w.-]{1,80}+)\\?["']?[ \t]?[=:][ \t]?)"""
-    r"""(?=(?:(?:Bearer|Basic|Token)[ \t])?(?:\\?"(?P<double>[^"\\\n]{1,4096}+)|'(?P<single>[^'\n]{1,4096}+)"""
-    r"""|(?P<bare>[^\s"'&]{1,4096}+)))""",
+    r"(?:(?P<flag>--[\w.-]{1,80}+)[ \t]{1,8}(?!-)|(?P<name>[\w.-]{1,80}+)" + _BETWEEN + ")"
+    r"(?=" + _COLOUR + r"(?:(?:Bearer|Basic|Token)[ \t])?"
+    r"""(?:\\?"(?P<double>[^"\\\n]{1,4096}+)|'(?P<single>[^'\n]{1,4096}+)"""
+    r"""|(?P<bare>[^\s"'&\x1b]{1,4096}+)))""",
     re.IGNORECASE,
 )
 _TELLING_FORMS = re.compile(
     r"(?<=[a-z])://(?:[^\s/:@]{0,256}+:(?P<password>[^\s/]{1,512})|(?P<user>[^\s/:@]{1,512}+))@"
     r"|\b[Bb]earer[ \t](?P<bearer>[\w.~+/=-]{8,}+)"
     r"|\b(?P<prefixed>(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[abp]-)(?=[\w-]{0,40}[A-Z\d])[\w-]{20,}+)"
+    r"|(?:\bwandb login|\blogin -p|\bAPI key)[ ](?=\S{0,80}\d)(?P<spoken>[\w-]{8,}+)"
+    r"|\bcurl (?:\S{1,200}+ ){0,8}?(?:-u|--user) [^\s:]{1,80}+:(?P<curl>\S{1,512}+)"
+    r"|\bhooks\.slack\.com/services/(?P<webhook>[\w/]{1,200}+)"
 )
-_WORTH_A_SEARCH = re.compile(r"pass|pwd|secret|token|key|auth|bearer|cookie|cred|sig|pat|://|hf_|gh._|sk-|xox")
+_EVERYDAY_WORDS = frozenset(("key", "pass", "signature", "sig", "pat", "auth"))  # as in "missing key: layer.0"
+_RANDOM_LOOKING = re.compile(r"[\w+/=-]{12,}")
+_NEXT_SETTING = re.compile(r"[,;]\w{1,40}=")  # ends a value, as in token=X,dtype=float32
+# A job waits for its log, so the patterns above are tried only where one of these quick ones finds something.
+_END_OF_A_NAME = re.compile(
+    r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|auth(?:orization)?|cookie|credentials?|sig(?:nature)?|pat)"
+    r"(?![a-z_])"
+)
+_NAME_BEFORE = re.compile(r"[\w.-]{1,80}")  # on reversed text
+_HINTS = (
+    "://",
+    "earer",
+    "hf_",
+    "ghp_",
+    "gho_",
+    "ghu_",
+    "ghs_",
+    "ghr_",
+    "pat_",
+    "pat-",
+    "sk-",
+    "xox",
+    "login",
+    "API key",
+    "curl",
+)
+_LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # unlike lower(), it keeps positions
 _PLAIN_USERS = frozenset(("git", "anonymous"))
 
 
@@ -66,15 +101,25 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def _spans_in(text: str) -> Iterator[tuple[int, int]]:
-    if not _WORTH_A_SEARCH.search(text.lower()):
-        return
-    for found in _NAMED_VALUE.finditer(text):
-        group = found.lastgroup or ""
-        if is_secret(found["flag"] or found["name"], found[group]):
-            yield found.span(group)
-    for found in _TELLING_FORMS.finditer(text):
-        if found["user"] not in _PLAIN_USERS:
-            yield found.span(found.lastgroup or "")
+    for ending in _END_OF_A_NAME.finditer(text.translate(_LOWER_CASE)):
+        backwards = _NAME_BEFORE.match(text[max(ending.end() - 80, 0) : ending.end()][::-1])
+        found = backwards and _NAMED_VALUE.match(text, ending.end() - backwards.end())
+        if found and (span := _secret_value(found)):
+            yield span
+    if any(hint in text for hint in _HINTS):
+        for found in _TELLING_FORMS.finditer(text):
+            if found["user"] not in _PLAIN_USERS:
+                yield found.span(found.lastgroup or "")
+
+
+def _secret_value(found: re.Match[str]) -> tuple[int, int] | None:
+    name = found["flag"] or found["name"]
+    group = found.lastgroup or ""
+    value = _NEXT_SETTING.split(found[group], 1)[0] if group == "bare" else found[group]
+    is_prose = name.lower() in _EVERYDAY_WORDS and "=" not in found[0] and not _RANDOM_LOOKING.fullmatch(value)
+    if is_prose or not value or not is_secret(name, value):
+        return None
+    return found.start(group), found.start(group) + len(value)
 
 
 def hide_in_text(text: str, shortest: int = 1) -> str:
@@ -91,7 +136,8 @@ def hide_in_text(text: str, shortest: int = 1) -> str:
 def _whole_word_secrets(command: Sequence[str]) -> Iterator[tuple[int, str]]:
     """Yield the places and values of secrets that fill the rest of a word, spaces and all."""
     for at, (flag, word) in enumerate(pairwise(command), 1):
-        if re.fullmatch(r"-[\w.-]+", flag) and not word.startswith("--") and is_secret(flag, word):
+        # An override such as `--opts WANDB.KEY X` has no dash.
+        if re.fullmatch(r"-[\w.-]+|\w+(\.\w+)+", flag) and not word.startswith("--") and is_secret(flag, word):
             yield at, word
     for at, word in enumerate(command):
         name, _, value = word.partition("=")
@@ -127,4 +173,4 @@ class LogFilter:
     def __call__(self, output: bytes) -> bytes:
         if self._known:
             output = self._known.sub(HIDDEN.encode(), output)
-        return hide_in_text(output.decode("latin-1"), _SHORTEST).encode("latin-1")  # Latin-1 keeps every byte
+        return hide_in_text(output.decode(errors="surrogateescape"), _SHORTEST).encode(errors="surrogateescape")

@@ -45,7 +45,8 @@ notes:
   recording_cost:
     when: known(recording.bookkeeping) or known(recording.paused)
     message: >-
-      {% if recording.bookkeeping %}Recording cost at least {{ recording.bookkeeping | show }} a step.{% endif %}{% if
+      {% if recording.bookkeeping %}Recording cost at least {{ recording.bookkeeping | show }} of each step, which is
+      {{ (recording.bookkeeping / steps.mean) | percent }} of the step time.{% endif %}{% if
       recording.paused %} The profiler's window paused the job for {{ recording.paused | show }}, which is in no step's
       time.{% endif %}{% if recording.profiled_steps %} The {{ recording.profiled_steps | int }} step(s) in and next to it
       took {{ recording.profiled_step | show }} each, and are {% if recording.profiled_are_judged %}judged, since there

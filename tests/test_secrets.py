@@ -19,6 +19,7 @@ HIDDEN_FORMS = [
     [str({"password": X})],
     [json.dumps(json.dumps({"client_secret": X}))],
     ["--hfToken", X],
+    ["--opts", "WANDB.KEY", X],
     ["--db_pass", X],
     ["--wandb_key", X],
     [f"--password={X} and more"],
@@ -34,6 +35,7 @@ PLAIN_FORMS = [
     ["--use_auth_token", "--epochs", "3"],
     ["--use_auth_token", "true"],
     ["--num_pass", "2"],
+    ["--dataset_key", "wikitext103", "--no_token", "train.yaml"],
     ["ssh://git@host/repo", "https://host:8080/a@b"],
     ["--path=/data/task-classification-with-a-long-name"],
 ]
@@ -50,6 +52,31 @@ def test_a_secret_is_hidden_in_the_command_and_wherever_it_is_printed(words):
 @pytest.mark.parametrize("words", PLAIN_FORMS, ids=" ".join)
 def test_an_ordinary_argument_stays(words):
     assert hide_in_command(words) == words
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'os.environ["WANDB_API_KEY"] = "{}"',
+        'api_key: str = "{}"',
+        "[('api_key', '{}')]",
+        "  hub_token ........ {}",
+        "\x1b[33mapi_key\x1b[0m=\x1b[32m'{}'\x1b[0m",
+        "│ password   │ {} │",
+        "Using API key {}",
+        "+ wandb login {}",
+        "+ curl -s -u me:{} https://host",
+        "https://hooks.slack.com/services/{}",
+        "pretrained=gpt2,token={},dtype=float32",
+    ],
+)
+def test_a_secret_that_only_the_log_has_is_hidden_by_its_form(line):
+    assert LogFilter([], {})(line.format(X).encode()).decode() == line.format("[hidden]")
+
+
+@pytest.mark.parametrize("line", ["forward pass: 12.345ms;", "missing key: encoder.layer.0", "signature: forward(x)"])
+def test_prose_in_a_log_stays(line):
+    assert LogFilter([], {})(line.encode()).decode() == line
 
 
 def test_the_rest_of_a_url_stays():

@@ -52,15 +52,9 @@ def add_folder_options(parser: argparse.ArgumentParser, default: str) -> None:
 
 def add_trial_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--allow-writes", action="append", default=[], type=_existing_folder, metavar="DIR",
+        "--allow-writes", action="append", default=[], type=Path, metavar="DIR",
         help="let trials really write here, as a launcher's log may need; repeatable",
     )  # fmt: skip
-
-
-def _existing_folder(text: str) -> Path:
-    if not Path(text).is_dir():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a folder")
-    return Path(text)
 
 
 def add_marker_options(parser: argparse.ArgumentParser) -> None:

@@ -44,11 +44,17 @@ def _confined(method: str, writable: Sequence[str], command: Sequence[str]) -> l
     return [sys.executable, "-I", "-S", str(Path(__file__).with_name("confine.py")), method, *writable, "--", *command]
 
 
+def _why_unconfined() -> str:
+    if os.environ.get(SETTING):
+        return f"${SETTING} turns the system's protection off"
+    return "this system offers neither Landlock nor a mount namespace"
+
+
 def describe_protection() -> str:
     start = "The script's writes, renames and deletions go to scratch. "
     if protection_in_force() == RECORDER:
         return start + (
-            "This system cannot confine a process, so programs that would run without the recorder are refused. "
+            f"Programs that would run without the recorder are refused, since {_why_unconfined()}. "
             "That cannot cover native code that opens files itself, or the network."
         )
     return start + "Those of other programs and of native code are refused. That cannot cover the network."
@@ -65,8 +71,8 @@ def protected_command(command: Sequence[str], environment: Mapping[str, str], wr
         return _confined(method, writable, command)
     if doubt := _doubt_about([program, *command[1:]], environment):
         raise NotStartedError(
-            f"the trial could overwrite your files, and was not started: {doubt}, and this system offers neither "
-            "Landlock nor a mount namespace. Give the Python command itself, as in: -- python train.py"
+            f"the trial could overwrite your files, and was not started: {doubt}, and {_why_unconfined()}. "
+            "Give the Python command itself, as in: -- python train.py"
         )
     return list(command)
 

@@ -121,7 +121,9 @@ def record(request: Request, folder: Path) -> Collected:
             if old_artifacts.get(name) != now_
         ]
         _import_traces(bundle, [*recorded.exported, *made])
-    if not recorded.has_steps and (watch.reason or not has_loaded):
+    # A launcher that fails may never have got to Python.
+    has_failed_early = ending.status and not watch.reason and not python_command(request.command)
+    if not recorded.has_steps and (watch.reason or not has_loaded) and not has_failed_early:
         bundle.note(NOT_LOADED, _not_loaded_message(request.command, environment, watch.reason))
     if log.failed:
         bundle.note("log_incomplete", "Part of the workload's output could not be written to the log.")

@@ -38,6 +38,8 @@ def writable_folders(scratch: Path, run: Path, allowed: Collection[Path]) -> lis
     for cache in needed:
         with contextlib.suppress(OSError):
             cache.mkdir(parents=True, exist_ok=True)
+    for folder in allowed:
+        folder.mkdir(parents=True, exist_ok=True)
     optional = [Path(name).expanduser().resolve() for name in ("~/.triton", "~/.nv")]
     caches = [cache for cache in (*needed, *optional) if cache.is_dir() and not Path.cwd().is_relative_to(cache)]
     return [*_SYSTEM, *(str(folder.resolve()) for folder in (*caches, *allowed, scratch, run))]

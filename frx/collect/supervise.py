@@ -53,14 +53,14 @@ def supervise(
             with contextlib.suppress(OSError):
                 watcher.stdin.write(f"{word}\n".encode())  # type: ignore[union-attr]
 
-        relays = [Relay(None if is_trial else stream, log) for stream in (1, 2)]
+        relays = [Relay(stream, log) for stream in _our_streams(is_trial)]
         try:
             process = subprocess.Popen(
                 command,
                 env={**environment, reaper.TOKEN: token},
                 stdin=subprocess.DEVNULL if is_trial else None,
                 stdout=relays[0].theirs,
-                stderr=relays[1].theirs,
+                stderr=relays[-1].theirs,
                 start_new_session=True,
             )
         except OSError as error:
@@ -91,6 +91,16 @@ def supervise(
     ending.status = 128 - code if code < 0 else code
     ending.died_of = {one.value: one.name for one in signal.Signals}.get(-code)
     return ending
+
+
+def _our_streams(is_trial: bool) -> list[int | None]:
+    """Return where output and errors go. If that is one place, they share a relay, and so keep their order."""
+    if is_trial:
+        return [None]
+    with contextlib.suppress(OSError):
+        if os.path.samestat(os.fstat(1), os.fstat(2)):
+            return [1]
+    return [1, 2]
 
 
 @contextlib.contextmanager

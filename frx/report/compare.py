@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,12 +12,11 @@ from frx.readers.kernel_names import same_kernel
 from frx.report.comparison import NOT_TIMED, TOO_FEW, Change, Comparison, Pair, TargetCheck, Timing
 from frx.report.findings import over_gpus
 from frx.report.model import Report
-from frx.report.timing import MeanTime, mean_of_samples, mean_step, timing_of, total_of
+from frx.report.timing import MeanTime, mean_of_samples, mean_step, steps_to_record, timing_of, total_of
 from frx.table.table import Note, Value
 
 Json = Mapping[str, Any]
 NOT_ABOUT_TIMES = ("undecided_rules", "no_duration", "recording_cost")  # notes that a comparison leaves out
-_FEWEST_STEPS = 30
 
 
 @dataclass(frozen=True)
@@ -115,7 +113,8 @@ def _compare_runs(before: Side, after: Side, kernels: Sequence[Pair], facts: Fac
     moved = [pair for pair in kernels if pair.timing and pair.timing.verdict in ("faster", "slower")]
     missing = list(_missing([run], bool(run.timing), [set()]))
     if timing and timing.verdict == "inconclusive":
-        missing.append(_steps_to_record([before.report["steps"], after.report["steps"]], timing, limits["same_time"]))
+        advice = steps_to_record([before.report["steps"], after.report["steps"]], timing, limits["same_time"])
+        missing.append(f"{TOO_FEW} {advice}")
     return Comparison(
         before.label,
         after.label,
@@ -129,23 +128,6 @@ def _compare_runs(before: Side, after: Side, kernels: Sequence[Pair], facts: Fac
         tuple(notes),
         (timing.low, timing.high) if timing else None,
     )
-
-
-def _steps_to_record(sides: Sequence[Json], timing: Timing, same: float) -> str:
-    """Say how long the runs must be. An interval shrinks with the square root of the number of steps."""
-    variations = [steps.get("variation") or {"steps": steps["count"] - steps["warm_up"]} for steps in sides]
-    judged = min(variation["steps"] for variation in variations)
-    change = abs(math.log(timing.speedup))
-    reach = math.log(timing.high / timing.low) / 2
-    to_decide = change if change > same else same / 2
-    needed = max(judged * (reach / to_decide) ** 2, 2 * judged, _FEWEST_STEPS)
-    advice = f"{TOO_FEW} With {judged} step(s) judged, the interval is too wide. "
-    advice += f"Record about {float(f'{needed:.1g}'):,.0f} on each side"
-    if period := max(variation.get("period") or 0 for variation in variations):
-        return f"{advice}, in a multiple of the {period} after which a pause comes."
-    if max(variation.get("pause_share", 0) for variation in variations) > same:
-        return f"{advice}, and enough to hold several of each evaluation, checkpoint or other pause."
-    return f"{advice}, on an otherwise idle machine."
 
 
 def _kind(report: Json) -> set[str]:

@@ -11,9 +11,10 @@ from typing import Any
 
 from frx.errors import FrxError, did_you_mean
 from frx.report.compare import NOT_ABOUT_TIMES, Json, Side, causes_of, compare, match_kernels
-from frx.report.comparison import TOO_FEW, Timing
+from frx.report.comparison import Timing
 from frx.report.evidence import Evidence
 from frx.report.model import SCHEMA_VERSION, Finding, Location, Record, Report
+from frx.report.timing import steps_to_record
 
 REGRESSION = "regression"
 INCONCLUSIVE = "inconclusive"
@@ -118,7 +119,8 @@ def _known_before(baseline: Json, document: Json) -> set[tuple[int | None, str]]
 def _regressions(evidence: Evidence, baseline: Json, document: Json, most: float | None) -> list[Result]:
     comparison = compare(Side("the baseline", baseline), Side("the input", document), evidence.facts)
     if most is not None and comparison.speedup is None:
-        raise FrxError("--max-regression needs measured times of matching kernels, in the input and in the baseline")
+        needed = "steps on both sides or on neither" if comparison.run else "measured times of matching kernels"
+        raise FrxError(f"--max-regression cannot compare the input with the baseline: it needs {needed}")
     results = []
     for pair in [comparison.run] if comparison.run else comparison.kernels:
         later = next((kernel for kernel in document["kernels"] if kernel["name"] == pair.after), None)
@@ -133,7 +135,10 @@ def _regressions(evidence: Evidence, baseline: Json, document: Json, most: float
                     REGRESSION, pair.after, message, (Location(later["file"], later["line"]),) if later else (), "worse"
                 )
             )
-        advice = next((line.removeprefix(TOO_FEW) for line in comparison.missing if line.startswith(TOO_FEW)), "")
+        advice = "Profile more launches to narrow that down."
+        if pair.timing and pair.after is None and document["steps"]:
+            tolerance = evidence.facts.gpus[0].limits["same_time"] if most is None else most
+            advice = steps_to_record([baseline["steps"], document["steps"]], pair.timing, tolerance)
         if pair.timing and (slowdown := _slowdown(pair.after, pair.timing, most, advice)):
             results.append(slowdown)
     return results
@@ -149,8 +154,9 @@ def _slowdown(kernel: str | None, timing: Timing, most: float | None, advice: st
     if not is_open:
         return None
     message = f"It is inconclusive: the time changed by {growth:+.1%}, and may have by {least:+.1%} to {greatest:+.1%}."
-    advice = advice or " Record for longer to narrow that down."
-    return Result(REGRESSION, kernel, message + advice, (), INCONCLUSIVE if is_over else None, is_inconclusive=True)
+    return Result(
+        REGRESSION, kernel, f"{message} {advice}", (), INCONCLUSIVE if is_over else None, is_inconclusive=True
+    )
 
 
 def _is_ignored(finding: Finding, report: Report, texts: Mapping[str, str]) -> bool:

@@ -11,6 +11,8 @@ from frx.report.comparison import Timing
 from frx.student_t import t_quantile
 
 Error = tuple[float, int]  # a standard error, as a share of the time, and its degrees of freedom
+_FEWEST_STEPS = 30
+_SMALLEST_MARGIN = 0.005
 _WIDEST = math.log(1000)
 
 
@@ -106,3 +108,20 @@ def _reach(errors: Sequence[Error], confidence: float) -> float:
         return 0.0
     freedom = 1 / sum((share**2 / variance) ** 2 / own for share, own in errors)
     return t_quantile(confidence, max(round(freedom), 1)) * math.sqrt(variance)
+
+
+def steps_to_record(sides: Sequence[Mapping[str, Any]], timing: Timing, tolerance: float) -> str:
+    """Say how long runs must be to settle a change. An interval shrinks with the square root of the number of steps."""
+    variations = [steps.get("variation") or {"steps": steps["count"] - steps["warm_up"]} for steps in sides]
+    judged = min(variation["steps"] for variation in variations)
+    change = abs(math.log(timing.speedup))
+    reach = math.log(timing.high / timing.low) / 2
+    margin = change if change > tolerance else max(tolerance - change, tolerance / 2, _SMALLEST_MARGIN)
+    needed = max(judged * (reach / margin) ** 2, 2 * judged, _FEWEST_STEPS)
+    advice = f"With {judged} step(s) judged, the interval is too wide. "
+    advice += f"Record about {float(f'{needed:.1g}'):,.0f} on each side"
+    if period := max(variation.get("period") or 0 for variation in variations):
+        return f"{advice}, in a multiple of the {period} after which a pause comes."
+    if max(variation.get("pause_share", 0) for variation in variations) > tolerance:
+        return f"{advice}, and enough to hold several of each evaluation, checkpoint or other pause."
+    return f"{advice}, on an otherwise idle machine."

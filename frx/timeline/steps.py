@@ -46,8 +46,11 @@ def find_steps(host: Host) -> tuple[Array, Array]:
         return starts, np.append(starts[1:], ends[-1])  # what lies between two marks is part of the loop too
     loads, updates = host.marked("input"), host.marked("optimizer_step")
     edges = updates.ends
-    if len(edges) > 2:  # several optimizers update one after another
-        edges = edges[np.append(np.diff(edges) > 0.25 * np.percentile(np.diff(edges), 90), True)]
+    if len(edges) > 2:
+        # Several optimizers update one after another. But a short step, as in a loader's burst, has a batch of its own.
+        is_apart = np.diff(edges) > 0.25 * np.percentile(np.diff(edges), 90)
+        has_a_batch = np.diff(np.searchsorted(loads.starts, edges)) > 0
+        edges = edges[np.append(is_apart | has_a_batch, True)]
     if len(edges) and len(loads.starts) and loads.starts[0] < edges[0]:
         edges = np.append(loads.starts[0], edges)
     edges = edges if len(edges) > 2 else loads.starts if len(loads.starts) > 2 else edges[:0]

@@ -68,3 +68,9 @@ def test_a_slow_rank_is_found_under_ddp_without_a_hook_in_backward(project, torc
     project.environment["GLOO_SOCKET_IFNAME"] = "lo"
     report = project.collect("--mode", "production", command=TWO_RANKS)
     assert [(finding.rule, finding.rank) for finding in report.findings] == [("straggler", 1)]
+
+
+def test_output_and_errors_that_go_to_one_file_keep_their_order(project):
+    project.write("both.py", "import os\nfor n in range(400): os.write(1 + n % 2, b'%d\\n' % n)")
+    result = project.run("sh", "-c", f"{sys.executable} -m frx collect -- python both.py 2>&1")
+    assert result.out.split()[:400] == list(map(str, range(400)))

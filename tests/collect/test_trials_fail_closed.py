@@ -93,12 +93,13 @@ def test_tune_is_confined_too(project, method):
 
 @pytest.mark.parametrize("method", ["landlock", "mounts"], indirect=True)
 def test_a_launcher_writes_its_log_only_where_it_is_allowed(project, method):
-    project.write("logs/old.txt", "")
     project.write("steps.py", STEPS)
-    command = ("sh", "-c", "python steps.py > logs/out.txt")
-    refine(project, *command).refused("--allow-writes")
+    command = ("sh", "-c", "mkdir -p logs && python steps.py > logs/out.txt")
+    refusal = refine(project, *command)
+    refusal.refused("--allow-writes")
+    assert "PYTHONPATH" not in refusal.err
     assert refine(project, *command, flags=("--allow-writes", "logs")).status == 0
-    assert sorted(path.name for path in (project.folder / "logs").iterdir()) == ["old.txt", "out.txt"]
+    assert sorted(path.name for path in (project.folder / "logs").iterdir()) == ["out.txt"]
 
 
 @pytest.mark.parametrize("method", ["landlock"], indirect=True)

@@ -308,3 +308,13 @@ def test_a_step_lasts_until_the_gpu_is_done_with_it(write):
 def test_a_resaved_gpu_log(write, text):
     metrics = frx.analyze(write(text, "gpu.csv")).run.metrics
     assert {one.fact: one.value for one in metrics}["health.util"] == pytest.approx(0.2)
+
+
+def test_a_short_step_in_a_loaders_burst_is_a_step_of_its_own(write):
+    player = Player()
+    for step in range(20):
+        player.load(50_000 if step % 2 else 200)
+        player.kernel(1000)
+        with player.inside("Optimizer.step#SGD.step"):
+            player.kernel(100)
+    assert frx.analyze(write(player.text(), "bursts.json")).steps.count == 20
