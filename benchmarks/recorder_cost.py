@@ -64,12 +64,12 @@ def rows_for_4_ms(folder: Path) -> int:
 
 def main(folder: Path) -> bool:
     rows, ratios, plain = rows_for_4_ms(folder), {mode: [] for mode in (CONTROL, *TARGETS)}, []
-    for _ in range(5):  # each process has a speed of its own
+    for _ in range(8):  # each process has a speed of its own
         with contextlib.ExitStack() as stack:
             processes = {mode: start(stack, folder, mode, WORKLOAD, str(rows)) for mode in (None, *ratios)}
             for process in processes.values():
-                steps(process, 120)  # past the profiler's window, and the steps that are written one by one
-            for turn in range(20):
+                steps(process, 240)  # past the profiler's window, and the steps that are written at once
+            for turn in range(14):
                 times = {mode: steps(processes[mode], 31) for mode in list(processes)[:: 1 if turn % 2 else -1]}
                 plain.append(times[None])
                 for mode in ratios:

@@ -60,23 +60,8 @@ _END_OF_A_NAME = re.compile(
     r"(?![a-z_])"
 )
 _NAME_BEFORE = re.compile(r"[\w.-]{1,80}")  # on reversed text
-_HINTS = (
-    "://",
-    "earer",
-    "hf_",
-    "ghp_",
-    "gho_",
-    "ghu_",
-    "ghs_",
-    "ghr_",
-    "pat_",
-    "pat-",
-    "sk-",
-    "xox",
-    "login",
-    "API key",
-    "curl",
-)
+_HINTS = ("://", "earer", "hf_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "pat_", "pat-", "sk-", "xox")
+_HINTS_OF_COMMANDS = ("login", "API key", "curl")
 _LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # unlike lower(), it keeps positions
 _PLAIN_USERS = frozenset(("git", "anonymous"))
 
@@ -101,12 +86,16 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def _spans_in(text: str) -> Iterator[tuple[int, int]]:
+    done = 0
     for ending in _END_OF_A_NAME.finditer(text.translate(_LOWER_CASE)):
+        if ending.start() < done:
+            continue
         backwards = _NAME_BEFORE.match(text[max(ending.end() - 80, 0) : ending.end()][::-1])
         found = backwards and _NAMED_VALUE.match(text, ending.end() - backwards.end())
         if found and (span := _secret_value(found)):
+            done = span[1]
             yield span
-    if any(hint in text for hint in _HINTS):
+    if any(hint in text for hint in (*_HINTS, *_HINTS_OF_COMMANDS)):
         for found in _TELLING_FORMS.finditer(text):
             if found["user"] not in _PLAIN_USERS:
                 yield found.span(found.lastgroup or "")

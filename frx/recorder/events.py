@@ -17,7 +17,7 @@ HOST_COLUMNS = (
     "host.total [MiB]",
 )  # of host_metrics.csv
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class EventLog:
@@ -29,9 +29,9 @@ class EventLog:
     def write(self, kind: str, /, **fields: Any) -> None:
         self.write_all(kind, [fields])
 
-    def write_all(self, kind: str, events: list[dict[str, Any]]) -> None:
+    def write_all(self, kind: str, events: list[dict[str, Any]], **shared: Any) -> None:
         """One write keeps processes apart. No descriptor stays open, since a workload may close and reuse it."""
-        head = {"event_type": kind, "frx": FORMAT_VERSION, "pid": os.getpid()}
+        head = {"event_type": kind, "frx": FORMAT_VERSION, "pid": os.getpid(), **shared}
         lines = "".join(_encode({**head, **fields}) + "\n" for fields in events)
         try:
             descriptor = open_descriptor(self._path, _APPEND, 0o666)

@@ -18,13 +18,14 @@ def guarded(method: Method) -> Method:
     @functools.wraps(method)
     def call(self: Any, *arguments: Any) -> Any:
         done_s = self.own_time_s - perf_counter()  # so that a nested call is not counted twice
-        dynamo = self.set_dynamo(None)
+        dynamo = self.set_dynamo and self.set_dynamo(None)
         try:
             return method(self, *arguments)
         except Exception as error:
             self.fail(error)
         finally:
-            self.set_dynamo(dynamo)
+            if dynamo is not None:
+                self.set_dynamo(dynamo)
             self.own_time_s = done_s + perf_counter()
 
     return cast(Method, call)

@@ -67,7 +67,7 @@ class Journal:
         group, self._group = self._group, None
         if group:
             self._written[group.kind] = self._written.get(group.kind, 0) + 1
-            self._lines.append({"rank": rank(), **group.fields()})
+            self._lines.append(group.fields())
 
     def _write(self) -> None:
         lines, self._lines = self._lines, []
@@ -75,7 +75,7 @@ class Journal:
             if monotonic() >= self._memory_due:
                 self._memory_due = monotonic() + _MEMORY_EVERY_S
                 lines[-1]["memory"] = self._memory()
-            self._log.write_all("step", lines)
+            self._log.write_all("step", lines, rank=rank())
 
     def _memory(self) -> dict[str, Any]:
         memory = self.timer.memory() if self.timer else {}

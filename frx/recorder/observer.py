@@ -35,12 +35,11 @@ class Observer:
             tally.loss = float(loss)
         elif tensors.are_real() and type(loss) is sys.modules["torch"].Tensor:
             with tensors.unobserved():
-                self._follow_device(loss)
-                if loss.numel() != 1:
-                    return
-                if loss.is_cuda and self._journal.timer:
-                    self._journal.timer.read_loss(tally, loss)
-                elif loss.is_cpu:
+                if loss.is_cuda or not loss.is_cpu:
+                    self._follow_device(loss)
+                    if self._journal.timer and loss.numel() == 1:
+                        self._journal.timer.read_loss(tally, loss)
+                elif loss.numel() == 1:
                     tally.loss = tensors.as_float(loss.item())
 
     def find_gpu(self, value: Any) -> None:
@@ -55,7 +54,7 @@ class Observer:
             return
         if tensor.is_cuda:
             self.use_gpu(tensor.device)
-        elif tensor.is_mps or tensor.is_xpu:
+        elif not tensor.is_cpu and (tensor.is_mps or tensor.is_xpu):
             self._log.warn("other_device", "The job runs on a device that is not CUDA's, so only the host is timed.")
 
     def use_gpu(self, device: Any) -> None:

@@ -33,9 +33,8 @@ _MOST_SKIMMED_FETCHES = 4096
 
 class Recorder:
     def __init__(self, settings: dict[str, Any]) -> None:
-        # Both become torch's own functions, once it is imported.
-        self.compiling: Callable[[], bool] = bool
-        self.set_dynamo: Callable[[Any], Any] = id
+        self.compiling: Callable[[], bool] = bool  # torch's own test, once there is one
+        self.set_dynamo: Callable[[Any], Any] | None = None  # likewise, once something is compiled
         self.overrides: Any = None  # in a trial of `frx tune`
         self.in_backward = False
         self.captures = 0  # of CUDA graphs, under way on any thread

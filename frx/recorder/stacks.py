@@ -15,6 +15,7 @@ from .events import EventLog
 from .frames import Place, user_places
 
 _INTERVAL_S, _SHARP_INTERVAL_S = 0.0197, 0.0023  # no multiple of a round step time
+_FIRST_SAMPLES, _LATER_INTERVAL_S = 100, 0.0593  # a longer run gets enough of them, and pays less
 _WRITE_EVERY_S = 2.0
 _DEPTH = 12
 # Tensor methods cannot be wrapped, since PyTorch compares them by identity. A line that sits in one shows it instead.
@@ -45,8 +46,9 @@ class StackSampler:
 
     def _run(self, interval: float, thread: HiddenThread) -> None:
         due = monotonic() + _WRITE_EVERY_S
-        for _ in range(self._most):
-            if not thread.sleep(interval):
+        for taken in range(self._most):
+            is_settled = interval == _INTERVAL_S and taken >= _FIRST_SAMPLES
+            if not thread.sleep(_LATER_INTERVAL_S if is_settled else interval):
                 break
             self._sample()
             if monotonic() >= due:

@@ -59,22 +59,26 @@ class Tally:
         self.shape_changes = detailed.shape_changes and detailed.shape_changes * self.count
 
     def fields(self) -> dict[str, Any]:
-        fields = {
+        fields: dict[str, Any] = {
             "kind": self.kind,
             "count": self.count,
-            "duration_ns": _ns(self.duration),
-            "host_ns": {phase: _ns(seconds) for phase, seconds in self.phases.items()},
-            "stream_ns": {phase: _ns(seconds) for phase, seconds in self.gpu.items()} if self.gpu_timed else None,
-            "waits": [[*key, _ns(seconds)] for key, seconds in self.waits.items()] or None,
-            "ranges": [[marker, _ns(f[0]), _ns(f[1]), f[2]] for marker, f in self.ranges.items()] or None,
-            "samples": self.samples,
-            "shapes": self.shapes,
-            "shape_changes": self.shape_changes,
-            "loss": self.loss if self.loss is None or math.isfinite(self.loss) else str(self.loss),
-            "profiled": self.profiled or None,
+            "duration_ns": int(self.duration * 1e9),
+            "host_ns": {phase: int(seconds * 1e9) for phase, seconds in self.phases.items()},
         }
-        return {name: value for name, value in fields.items() if value is not None}
-
-
-def _ns(seconds: float) -> int:
-    return int(seconds * 1e9)
+        if self.gpu_timed:
+            fields["stream_ns"] = {phase: int(seconds * 1e9) for phase, seconds in self.gpu.items()}
+        if self.waits:
+            fields["waits"] = [(*key, int(seconds * 1e9)) for key, seconds in self.waits.items()]
+        if self.ranges:
+            fields["ranges"] = [(at, int(f[0] * 1e9), int(f[1] * 1e9), f[2]) for at, f in self.ranges.items()]
+        if self.samples is not None:
+            fields["samples"] = self.samples
+        if self.shapes is not None:
+            fields["shapes"] = self.shapes
+        if self.shape_changes is not None:
+            fields["shape_changes"] = self.shape_changes
+        if self.loss is not None:
+            fields["loss"] = self.loss if math.isfinite(self.loss) else str(self.loss)
+        if self.profiled:
+            fields["profiled"] = True
+        return fields

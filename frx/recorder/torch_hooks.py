@@ -57,14 +57,26 @@ def hook_torch(recorder: Recorder) -> None:
     for module, path, phase, call in _WAITS:
         on(module, functools.partial(replace, path=path, make=functools.partial(in_phase, recorder, phase, call)))
     on("torch._dynamo.eval_frame", hide_from_dynamo)
+    on("torch._dynamo.eval_frame", functools.partial(_step_around_dynamo, recorder))
     on("torch._dynamo.eval_frame", loop.survive_dynamo)
 
 
 def _learn_dynamo(recorder: Recorder, torch: Any) -> None:
     newer_test = getattr(getattr(torch, "compiler", None), "is_dynamo_compiling", None)
     recorder.compiling = newer_test or vars(torch._utils).get("is_compiling", bool)
-    if hasattr(torch._C, "_dynamo"):
-        recorder.set_dynamo = getattr(torch._C._dynamo.eval_frame, "set_eval_frame", id)
+
+
+def _step_around_dynamo(recorder: Recorder, eval_frame: Any) -> None:
+    """From the first `torch.compile` on, the recorder switches dynamo off while it works. Until then it saves that."""
+
+    def noting(original: Function) -> Function:
+        def made(*arguments: Any, **options: Any) -> Any:
+            recorder.set_dynamo = eval_frame.torch._C._dynamo.eval_frame.set_eval_frame
+            return original(*arguments, **options)
+
+        return made
+
+    replace(eval_frame, "OptimizeContext.__init__", noting)
 
 
 def _hook_collectives(recorder: Recorder, torch: Any) -> None:
