@@ -20,13 +20,14 @@ class Observer:
         self._is_off_limits = is_off_limits
         self.may_use_cuda = True  # false in the forked child of a process that uses it
 
-    def note_batch(self, tally: Tally, batch: Any, counts_samples: bool) -> None:
+    def note_batch(self, tally: Tally, batch: Any, counts_samples: bool, seeks_gpu: bool = True) -> None:
         found = tensors.find_in(batch) if tensors.are_real() else []
         if not found:
             return
         with tensors.unobserved():
             shapes = tally.shapes = tensors.shapes_of(found)
-            self._follow_device(found[0])
+            if seeks_gpu:
+                self._follow_device(found[0])
         if counts_samples and shapes and shapes[0]:
             tally.samples = (tally.samples or 0) + shapes[0][0]
 

@@ -27,6 +27,8 @@ from .window import Window
 
 _STALLS = frozenset(("input", "checkpoint", "compile", "communication"))
 _WORK = frozenset(("forward", "backward", "optimizer"))
+# Where steps are brief, only the first ones and then every few are looked at closely.
+_CLOSE_STEPS, _CLOSE_EVERY, _BRIEF_STEP_S = 100, 13, 0.02
 _MOST_LOADERS = 64
 _MOST_SKIMMED_FETCHES = 4096
 
@@ -50,6 +52,7 @@ class Recorder:
         self.thread: int | None = threading.main_thread().ident  # only the loop's thread is timed; None is off
         self.idle = True  # in no phase
         self.skim: Skim | None = None  # while only waits and updates are followed
+        self.looks_closely = True  # at the loss, and for the line that fetches a batch
         self.own_time_s = 0.0
         self.journal = Journal(self.log, settings["single_steps"])
         self.observer = Observer(self.journal, self.log, self.is_off_limits)
@@ -91,29 +94,31 @@ class Recorder:
         return self.journal.timer is not None and bool(sys.modules["torch"].cuda.is_current_stream_capturing())
 
     def is_timing(self) -> bool:
-        return get_ident() == self.thread and self.clock.phase not in WAITS and not self.is_off_limits()
+        if get_ident() != self.thread or self.in_backward or self.captures or self.clock.phase in WAITS:
+            return False
+        return self.journal.timer is None or not self.is_off_limits()
 
     @guarded
     def enter(self, phase: str, call: str = "") -> bool:
         """Begin a phase, and return whether `leave` is due. A wait names its `call`, and is charged to a line."""
         return self.is_timing() and self._enter(phase, call)
 
-    def _enter(self, phase: str, call: str = "") -> bool:
+    def _enter(self, phase: str, call: str = "", wait: Any = None) -> bool:
         if not self._begun and (phase == "input" or phase not in WAITS) and not self.begin():
             return False
         if self.window.is_overdue:
             self._close_overdue_window()
         if self.skim:
             self.skim.note_whole_steps(self.clock.tally)
-        wait = None
-        if call:
+        if call and not wait:
             places = user_places(sys._getframe(), 1)
             wait = (phase, call, *(places[0] if places else (None, None, None)))
         self.clock.enter(phase, wait)
         self.idle = phase == OTHER
         timer = self.journal.timer
-        is_timed = phase in self._timed or (phase == "backward" and self.is_data_parallel)
-        event = timer.mark() if timer and is_timed else False
+        event = False
+        if timer and (phase in self._timed or (phase == "backward" and self.is_data_parallel)):
+            event = timer.mark()
         self._open.append((phase, event, self.window.annotate(phase) if self.window.is_open else None))
         return True
 
@@ -150,7 +155,7 @@ class Recorder:
         if not self.is_timing():
             return False
         self.boundaries.learning()
-        if not self.skim:
+        if self.looks_closely and not self.skim:
             self._note_loss(loss)
         return self.idle and self._enter("backward")
 
@@ -181,7 +186,7 @@ class Recorder:
             return False
         if not self.skim:
             self.boundaries.fetching(loader, self.journal.timer is not None)
-        if not self._enter("input", name):
+        if not self._enter("input", name, None if self.looks_closely else self._fetches.get(loader)):
             return False
         if len(self._fetches) < _MOST_LOADERS:
             self._fetches[loader] = self.clock.wait
@@ -192,16 +197,21 @@ class Recorder:
         self._leave()
         if not self.skim:
             self.boundaries.fetched(loader, iterator)
-            self.observer.note_batch(self.clock.tally, batch, True)
+            self.observer.note_batch(self.clock.tally, batch, True, self.looks_closely)
 
     def updated(self, optimizer: int) -> None:
         skim = self.skim
         if not skim:
-            self.tell("updated", optimizer)
+            self._end_step(optimizer)
         elif self.is_timing():
             skim.step_ends.append(perf_counter())
             if len(skim.step_ends) >= skim.length:
                 self._end_skim()
+
+    @guarded
+    def _end_step(self, optimizer: int) -> None:
+        if self.is_timing():
+            self.boundaries.updated(optimizer)
 
     @guarded
     def _end_skim(self) -> None:
@@ -281,16 +291,20 @@ class Recorder:
         if not counts or self.thread is None:
             return
         self._steps += 1
+        if self._steps >= _CLOSE_STEPS:
+            is_trial = "stop_after" in self.settings
+            self.looks_closely = is_trial or tally.duration > _BRIEF_STEP_S or not self._steps % _CLOSE_EVERY
         if self._steps == self.settings.get("stop_after"):
             self._stop()
         if self._steps == 2:
             self._sampler.start(sharp=bool(self.settings.get("stop_after")))
-        if self.window.is_due(self._steps):
+        if self._steps <= self.window.end:
             self.clock.settle()
             self.window.advance(self._steps, step_s, self.journal.timer is not None)
             self.clock.tally.profiled |= self.window.disturbs
             self.clock.skip()
         elif self._steps >= self._skim_from and self.boundaries.is_regular:
+            self.looks_closely = True  # in the next step that is not skimmed
             self.skim = Skim(tally, self.settings["detail_every"] - 1)
 
     def _interrupted(self) -> None:

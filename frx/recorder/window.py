@@ -46,9 +46,6 @@ class Window:
         self.paused_s = 0.0
         self._has_started_kineto = False
 
-    def is_due(self, steps: int) -> bool:
-        return steps <= self.end
-
     def advance(self, steps: int, step_s: float, uses_gpu: bool) -> None:
         """Take note that a step has ended."""
         if steps > 1:  # the first may hold minutes of start-up
