@@ -163,5 +163,5 @@ def _check_call(node: ast.Call) -> None:
             raise ExpressionError("the second argument of matches() must be a quoted pattern", name)
         try:
             re.compile(pattern.value)
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ExpressionError(f"bad pattern in matches(): {error}", name) from None

@@ -19,12 +19,13 @@ from frx.table.table import Value
 
 Lookup = Callable[[str], tuple[Value, str]]
 
+_MAX_DEPTH = 200
 _FILTERS: dict[str, Callable[..., Any]] = {
     "int": int,
     "abs": abs,
     "float": float,
-    "round": lambda value, digits=0: round(value, min(int(digits), 12)),
-    "percent": lambda value, digits=0: percent(value, min(int(digits), 12)),
+    "round": lambda value, digits=0: round(value, _digits(digits)),
+    "percent": lambda value, digits=0: percent(value, _digits(digits)),
     "format": lambda pattern, *values: pattern % values if not re.search(r"%[^a-z%]*(\d{3}|\*)", pattern) else None,
 }
 _SPECIAL_FILTERS = ("show", "default")
@@ -45,6 +46,10 @@ _PLAIN_NODES = (
     *(nodes.Template, nodes.Output, nodes.TemplateData, nodes.If, nodes.Const, nodes.CondExpr, nodes.And, nodes.Or),
     *(nodes.Not, nodes.Neg, nodes.Add, nodes.Sub, nodes.Mul, nodes.Div, nodes.Compare),
 )
+
+
+def _digits(digits: float) -> int:
+    return max(-30, min(int(digits), 12))
 
 
 @cache
@@ -76,7 +81,9 @@ def _dotted(node: nodes.Node) -> str:
     raise ExpressionError("in a message, a dot may only join the parts of a fact's name")
 
 
-def _names(node: nodes.Node) -> Iterator[str]:
+def _names(node: nodes.Node, depth: int = 0) -> Iterator[str]:
+    if depth > _MAX_DEPTH:
+        raise ExpressionError("the message nests too deep")
     if isinstance(node, nodes.Name | nodes.Getattr):
         yield _dotted(node)
         return
@@ -88,7 +95,7 @@ def _names(node: nodes.Node) -> Iterator[str]:
     elif not isinstance(node, _PLAIN_NODES) and not (isinstance(node, nodes.Operand) and node.op in _COMPARISONS):
         raise ExpressionError(f"a message may hold facts, filters, arithmetic and if, but no {type(node).__name__}")
     for child in node.iter_child_nodes():
-        yield from _names(child)
+        yield from _names(child, depth + 1)
 
 
 def _output(body: list[nodes.Node], lookup: Lookup) -> Iterator[str]:

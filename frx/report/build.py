@@ -38,7 +38,7 @@ def select(facts: Facts, subjects: list[Subject], pattern: str | None) -> list[S
         return subjects
     try:
         wanted = re.compile(pattern)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise FrxError(f"--kernel is not a regular expression: {error}") from None
     names = facts.table.entities["kernel"]
     chosen = [subject for subject in subjects if wanted.search(names[subject.index])]

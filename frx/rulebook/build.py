@@ -190,8 +190,8 @@ class Builder:
             for at, pattern in enumerate(listed if self._layers > 1 else ()):
                 try:
                     re.compile(f"x|(?:{pattern})")
-                except re.error as error:
-                    self.problems.append((spot / label / at).problem(f"bad pattern: {error.msg}"))
+                except (re.error, OverflowError, RecursionError) as error:
+                    self.problems.append((spot / label / at).problem(f"bad pattern: {error}"))
             known[label] = (*known.get(label, ()), *listed)
 
     def _specs(self, data: Data) -> None:

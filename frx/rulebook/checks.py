@@ -147,7 +147,7 @@ class _Checker:
             try:
                 if re.compile(prose.pattern).groups != 1:
                     self._say(spot / "prose", "a pattern needs exactly one group, around the number")
-            except re.error as error:
+            except (re.error, OverflowError, RecursionError) as error:
                 self._say(spot / "prose", f"bad pattern: {error}")
 
     def _rule(self, rule: Rule) -> None:

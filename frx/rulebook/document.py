@@ -105,14 +105,25 @@ def read_document(path: Path) -> Document:
     return document
 
 
+@dataclass(frozen=True)
+class _Anchored:
+    """A value that aliases may repeat, and what each repeat adds to the document."""
+
+    value: Any
+    values: int
+    characters: int
+    depth: int
+
+
 class _Builder:
     """Builds values from parser events, so that depth and size are bounded before anything recurses."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
         self._events: Iterator[Any] = yaml.parse(document.text, Loader=_LOADER)
-        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._anchors: dict[str, _Anchored] = {}
         self._values = 0
+        self._characters = 0
         self.problems: list[Problem] = []
 
     def complain(self, mark: Any, message: str) -> RulebookError:
@@ -131,21 +142,21 @@ class _Builder:
     def _value(self, event: Any, keys: Keys, key_event: Any) -> Any:
         mark, key_mark = event.start_mark, key_event.start_mark
         self._document.places[keys] = ((key_mark.line, key_mark.column), (mark.line, mark.column))
-        before = self._values
+        values_before, characters_before = self._values, self._characters
         self._values += 1
-        if len(keys) > MAX_DEPTH:
-            raise self.complain(mark, f"YAML may nest {MAX_DEPTH} levels at most")
-        if self._values > MAX_VALUES:
-            raise self.complain(mark, f"a YAML file may hold {MAX_VALUES:,} values at most")
+        self._check_limits(mark, len(keys))
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise self.complain(mark, f'unknown anchor "{event.anchor}"')
-            value, size = self._anchors[event.anchor]
-            self._values += size
-            return value
+            anchored = self._anchors[event.anchor]
+            self._values += anchored.values
+            self._characters += anchored.characters
+            self._check_limits(mark, len(keys) + anchored.depth)
+            return anchored.value
         if event.tag:
             self.complain(mark, f"YAML tags such as {event.tag} are not allowed")
         if isinstance(event, yaml.ScalarEvent):
+            self._characters += len(event.value)
             value = event.value if event.style else _plain(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
@@ -154,8 +165,17 @@ class _Builder:
         else:
             value = self._mapping(keys)
         if event.anchor:
-            self._anchors[event.anchor] = (value, self._values - before)
+            added = (self._values - values_before, self._characters - characters_before)
+            self._anchors[event.anchor] = _Anchored(value, *added, _depth(value))
         return value
+
+    def _check_limits(self, mark: Any, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise self.complain(mark, f"YAML may nest {MAX_DEPTH} levels at most")
+        if self._values > MAX_VALUES:
+            raise self.complain(mark, f"a YAML file may hold {MAX_VALUES:,} values at most")
+        if self._characters > MAX_BYTES:
+            raise self.complain(mark, f"a YAML file may hold {MAX_BYTES >> 20} MiB at most, with its aliases expanded")
 
     def _mapping(self, keys: Keys) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
@@ -164,10 +184,17 @@ class _Builder:
                 raise self.complain(key.start_mark, "a key must be plain text; quote a value that starts with {")
             if key.value in mapping:
                 self.complain(key.start_mark, f'duplicate key "{key.value}"')
+            self._characters += len(key.value)
             mapping[key.value] = self._value(next(self._events), (*keys, key.value), key)
         if isinstance(mapping.get("<<"), dict):
             mapping = mapping.pop("<<") | mapping
         return mapping
+
+
+def _depth(value: Any) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return 1 + max(map(_depth, value)) if isinstance(value, list) and value else 0
 
 
 def _plain(text: str) -> Any:

@@ -38,8 +38,10 @@ def read_config(path: Path | None) -> tuple[dict[str, Any], Spot | None]:
     """A config's settings, with its paths made relative to the file."""
     if path is None:
         return {}, None
-    document = checked_document(read_document(path), "config")
-    config = dict(document.data)
+    document = read_document(path)
+    if document.data is None:  # nothing but comments
+        document.data = {}
+    config = dict(checked_document(document, "config").data)
     rules = config.get("rules", [])
     config["rules"] = [path.parent / Path(item).expanduser() for item in ([rules] if isinstance(rules, str) else rules)]
     if "arch_profile" in config:
