@@ -114,7 +114,7 @@ class _Opened:
                         reader.take(kind, stream, part)
                     elif _NAMED_AS_A_TRACE.search(part.name):
                         raise FrxError(f"{stream.name} is no trace")
-                    elif part.name.endswith((".csv", ".ncu-rep")) and sniff.is_profile(stream):
+                    elif part.name.endswith((".csv", ".ncu-rep", ".ncu-repz")) and sniff.is_profile(stream):
                         reader.note("profile_left_out", f"{part.inside} is a kernel profile. Name it too, to join it.")
                     taken += kind in (*sniff.OF_A_RUN, sniff.METADATA)
             except FrxError as error:

@@ -13,6 +13,9 @@ from typing import Any
 
 from frx.device.versions import OLDEST_CUDA, driver_version
 
+# NVRTC copies a quote in a file's name into the PTX as it is, and then cannot assemble that PTX.
+_QUOTE_STAND_IN = "__frx_quote__"
+
 
 @dataclass(frozen=True)
 class Output:
@@ -42,6 +45,7 @@ class Nvrtc:
             *["--no-cache"] * (self.version >= (12, 9)),
         ]
         bodies, keys = [_encoded(body) for body in headers.values()], [_encoded(key) for key in headers]
+        name = name.replace('"', _QUOTE_STAND_IN)
         status, program = nvrtc.nvrtcCreateProgram(_encoded(text), _encoded(name), len(headers), bodies, keys)
         if status:
             return Output(f"NVRTC could not start: {status.name}")
@@ -50,15 +54,12 @@ class Nvrtc:
                 nvrtc.nvrtcAddNameExpression(program, _encoded(expression))
             (status,) = nvrtc.nvrtcCompileProgram(program, len(words), [_encoded(word) for word in words])
             log = self._fetch(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
+            log = log.replace(_QUOTE_STAND_IN, '"')
             if status:
                 return Output(log or status.name)
             lowered = {one: nvrtc.nvrtcGetLoweredName(program, _encoded(one))[1].decode() for one in names}
-            return Output(
-                log,
-                self._fetch(program, "PTX").rstrip(b"\0").decode(errors="replace"),
-                self._fetch(program, "CUBIN"),
-                lowered,
-            )
+            ptx = self._fetch(program, "PTX").rstrip(b"\0").decode(errors="replace")
+            return Output(log, ptx.replace(_QUOTE_STAND_IN, r"\042"), self._fetch(program, "CUBIN"), lowered)
         finally:
             nvrtc.nvrtcDestroyProgram(program)
 

@@ -140,8 +140,9 @@ class Stream:
 
     @property
     def looks_binary(self) -> bool:
+        """A tenth of random bytes are control characters. Text has next to none, whatever its encoding."""
         text = self.head_text(4096)
-        return sum(c == "\ufffd" or (c < " " and c not in "\t\n\r\x1b") for c in text) > 0.1 * len(text)
+        return sum(c < " " and c not in "\t\n\r\f\b\x1b" for c in text) > 0.05 * len(text)
 
 
 def _too_large(name: str) -> str:

@@ -22,7 +22,9 @@ from frx.readers.ncu.sheet import Sheet
 from frx.readers.ncu.source_page import read_source_page
 from frx.readers.ncu.tall import read_tall
 from frx.readers.ncu.wide import read_transposed, read_wide
+from frx.readers.other_tools import other_tools_output
 from frx.readers.profile import Profile
+from frx.readers.sniff import ncu_report_suffix
 from frx.readers.stream import Progress, Stream, open_stream
 from frx.rulebook.model import Rulebook
 
@@ -52,12 +54,13 @@ def read_profiles(paths: Sequence[Path], book: Rulebook, progress: Progress | No
 
 
 def read_stream(stream: Stream, aliases: Aliases, path: Path) -> Profile:
-    if not (stream.head.startswith(report_file.MAGIC) and b"\0" in stream.head[:16]):
+    suffix = ncu_report_suffix(stream)
+    if not suffix:
         return _read_text(stream, aliases)
     with tempfile.TemporaryDirectory(prefix="frx-") as folder:
         # NVIDIA's readers want a file, and go by its extension.
-        if stream.compressed or path.suffix != ".ncu-rep" or not path.is_file():
-            path = Path(folder) / "report.ncu-rep"
+        if stream.compressed or path.suffix != suffix or not path.is_file():
+            path = Path(folder) / f"report{suffix}"
             with path.open("wb") as copy:
                 copy.writelines(stream.chunks())
         sheet = Sheet(Path(stream.name).name, aliases)
@@ -91,6 +94,8 @@ def _nothing_found(stream: Stream, sheet: Sheet, had_header: bool) -> FrxError:
         return FrxError(f"{stream.name} has ncu's header but no kernels; check the kernel and launch filters")
     if re.search(rb"^Address +Source", stream.head, re.MULTILINE):
         return FrxError(f"{stream.name} is ncu's source page as text, whose columns are cut; export it with --csv")
+    if description := other_tools_output(stream):
+        return FrxError(f"{stream.name} is {description}")
     kind = "is binary data, not" if stream.looks_binary else "holds no trace, no CUDA source and no table of"
     return FrxError(
         f"{stream.name} {kind} Nsight Compute output. `frx ncu-command -- PROGRAM` prints a command that writes it"

@@ -10,7 +10,6 @@ from frx.errors import FrxError
 from frx.readers.ncu.sheet import Sheet
 from frx.readers.profile import Instruction
 
-MAGIC = b"NVR"
 _CAPABILITY = ("device__attribute_compute_capability_major", "device__attribute_compute_capability_minor")
 
 
@@ -26,12 +25,15 @@ def read_with_package(path: Path, sheet: Sheet) -> bool:
             for action in profiled_range:
                 _read_launch(action, sheet)
     except (RuntimeError, ValueError, TypeError, OSError) as error:
-        raise FrxError(f"{sheet.name} is a damaged Nsight Compute report: {error}") from None
+        raise FrxError(f"{sheet.name} is an Nsight Compute report that is damaged or cut short: {error}") from None
     return True
 
 
 def _read_launch(action: Any, sheet: Sheet) -> None:
-    fields = {"ID": str(len(sheet.launches)), "Kernel Name": action.name(action.NameBase_DEMANGLED)}
+    kernel = action.name(action.NameBase_DEMANGLED)
+    if kernel is None:
+        raise ValueError("a kernel has lost its name")
+    fields = {"ID": str(len(sheet.launches)), "Kernel Name": kernel}
     if all(parts := [action.metric_by_name(name) for name in _CAPABILITY]):
         fields["CC"] = ".".join(str(part.value()) for part in parts)
     for field, stem in (("Grid Size", "launch__grid_dim_"), ("Block Size", "launch__block_dim_")):

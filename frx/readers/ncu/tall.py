@@ -22,10 +22,11 @@ class _TallTable:
         self._header = header = start.cells
         self._at = {name: header.index(name) for name in header}
         self._value_at = self._at["Metric Value" if "Metric Value" in header else "Average"]
-        self._identity = [at for at, name in enumerate(header) if name not in _METRIC_COLUMNS | _RULE_COLUMNS]
+        self._identity = [at for at, name in enumerate(header) if name and name not in _METRIC_COLUMNS | _RULE_COLUMNS]
         named = [at for at, name in enumerate(header) if name in ("ID", "Process ID", "Host Name", "Kernel Name")]
         self._key = named if "ID" in header else self._identity
-        self._width = max(at for at, name in enumerate(header) if name not in _RULE_COLUMNS and name) + 1
+        # A whole row reaches this far. It may stop short of the rules' columns, and of any that a user added.
+        self._width = max(at for at, name in enumerate(header) if name in {*_METRIC_COLUMNS, "ID", "Kernel Name"}) + 1
         self._rows: dict[tuple[str, ...], int] = {}
         self._seen: dict[int, set[tuple[str, ...]]] = {}
         self._counts: Counter[int] = Counter()
@@ -107,6 +108,7 @@ class _TallTable:
         return "\n"
 
     def _launch_row(self, cells: list[str]) -> int:
+        cells = cells + [""] * (len(self._header) - len(cells))
         key = tuple(cells[at] for at in self._key)
         row = self._rows.get(key)
         metric = tuple(

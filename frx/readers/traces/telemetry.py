@@ -9,6 +9,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import pairwise
 
 from frx.table.table import Note
 
@@ -53,10 +55,17 @@ class Telemetry:
     models: dict[str, str] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
 
+    def add(self, gpu: str, sample: Sample, model: str) -> None:
+        if sample:
+            self.samples[gpu].append(sample)
+        if sample and model:
+            self.models[gpu] = model
+
 
 def read_telemetry(lines: Iterable[str], name: str) -> Telemetry:
     telemetry, header = Telemetry(), list[str]()
-    last_time, position, skipped, is_dmon = None, 0, 0, False
+    unlabelled: list[tuple[float | None, Sample, str]] = []  # time, sample and model, of rows that name no GPU
+    skipped, is_dmon = 0, False
     for line in filter(str.strip, lines):
         cells = line.lstrip("#").split() if is_dmon or line.startswith("#") else _cells(line)
         titles = [cell.partition(" [")[0].strip().lower() for cell in cells]
@@ -72,24 +81,48 @@ def read_telemetry(lines: Iterable[str], name: str) -> Telemetry:
             skipped += bool(header) and not line.startswith("#")
             continue
         row = dict(zip(header, cells, strict=True))
-        # With no index, the GPUs of one query share a time, to within the milliseconds that it takes.
-        time = row.get("timestamp", "")[:21] or None
-        position, last_time = position + 1 if time and time == last_time else 0, time
-        gpu = next((row[key] for key in ("uuid", "index", "gpu", "pci.bus_id") if row.get(key)), str(position))
-        if sample := _sample(row):
-            telemetry.samples[gpu].append(sample)
-            telemetry.models |= {gpu: row["name"]} if row.get("name") else {}
+        gpu = next((row[key] for key in ("uuid", "index", "gpu", "pci.bus_id") if row.get(key)), None)
+        if gpu is None:
+            unlabelled.append((_seconds(row.get("timestamp", "")), _sample(row), row.get("name", "")))
+        else:
+            telemetry.add(gpu, _sample(row), row.get("name", ""))
+    times = [time for time, _, _ in unlabelled]
+    for position, (_, sample, model) in zip(_positions_in_query(times), unlabelled, strict=True):
+        telemetry.add(str(position), sample, model)
     for samples in telemetry.samples.values() if telemetry.notes else ():
         if (
             len({sample.get("memory_total") for sample in samples}) > 1
         ):  # a total does not change, so it is the free memory
             for sample in (sample for sample in samples if "memory_total" in sample):
                 sample["memory_total"] += sample.get("memory_used", 0)
+    if len(times) > 1 and all(time is None for time in times):
+        message = f"{name} has no index and no time that frx can read, so all its rows are taken as one GPU's. "
+        telemetry.notes.append(Note("gpus_not_told_apart", message + "If it has several, add index to --query-gpu."))
     if skipped:
         telemetry.notes.append(
             Note("damaged_rows", f"{name} has {skipped} row(s) that do not fit its header, which were skipped.")
         )
     return telemetry
+
+
+def _seconds(timestamp: str) -> float | None:
+    try:
+        return datetime.fromisoformat(timestamp.replace("/", "-")).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+def _positions_in_query(times: list[float | None]) -> list[int]:
+    """Each row's place in its query. A query's GPUs follow each other much more closely than queries do."""
+    gaps = [math.inf if a is None or b is None else abs(b - a) for a, b in pairwise(times)]
+    if not gaps:
+        return [0] * len(times)
+    between_queries = sorted(gaps)[int(0.95 * len(gaps))]
+    within_query = min(max(between_queries / 2, 0.005), 0.1)
+    positions = [0]
+    for gap in gaps:
+        positions.append(positions[-1] + 1 if gap < within_query else 0)
+    return positions
 
 
 def _cells(line: str) -> list[str]:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 Place = tuple[str | None, int]  # a source file and line, or None and a line of the PTX itself
 
-_COMMENT = re.compile(r'"[^"\n]*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _HEADER = re.compile(r"\.(entry|func)\s*(?:\(([^()]*)\))?\s*([\w$]+)\s*(?:\(([^()]*)\))?([^{};]*)([{;])")
-_FILE = re.compile(r'\.file\s+(\d{1,9})\s+"([^"\n]*)"')
+_FILE = re.compile(r'\.file\s+(\d{1,9})\s+"((?:[^"\\\n]|\\.)*+)"')
+_ESCAPE = re.compile(rb'\\([0-3][0-7][0-7]|["\\])')
 _VARIABLE = re.compile(r"\.(shared|global|const|local)\b((?:\s+\.\w+(?:\s+\d+)?)+)\s+([\w$]+)((?:\s*\[\d*\])*)\s*[;=]")
 _STATEMENT = re.compile(r"\s*(?:([{}])|\.loc\b([^\n]*)|([\w$]+)\s*:(?!:)|([^;]*);)")
 _INSTRUCTION = re.compile(r"(?:@(!?)([%\w$]+)\s+)?([a-z][\w.:]*)\s*(.*)", re.DOTALL)
@@ -114,7 +115,7 @@ def names_in(operand: str) -> list[str]:
 def parse_ptx(text: str, is_library: re.Pattern[str]) -> Module:
     """Code that was inlined from a file that `is_library` matches is placed at its caller's line."""
     text = _COMMENT.sub(lambda found: found[0] if found[0][0] == '"' else "\n" * found[0].count("\n"), text)
-    files = {int(number): name for number, name in _FILE.findall(text) if not is_library.search(name)}
+    files = {int(number): _unescaped(name) for number, name in _FILE.findall(text) if not is_library.search(name)}
     functions, unfinished, end, line = {}, [], 0, 1
     while header := _HEADER.search(text, end):
         line += text.count("\n", end, header.end())
@@ -209,3 +210,9 @@ def _instruction(text: str, place: Place) -> Instruction | None:
     types = tuple(part for part in modifiers if _TYPE.fullmatch(part))
     writes = tuple(names_in(operands[0])) if has_result else ()
     return Instruction(op, tuple(modifiers), operands, place, found[2], bool(found[1]), types, writes, tuple(reads))
+
+
+def _unescaped(path: str) -> str:
+    """The compiler writes a path's quotes and backslashes after a backslash, and its other UTF-8 bytes in octal."""
+    raw = _ESCAPE.sub(lambda found: bytes([int(found[1], 8)]) if found[1].isdigit() else found[1], path.encode())
+    return raw.decode(errors="replace")
