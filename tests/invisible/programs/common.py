@@ -54,5 +54,6 @@ def _print_state():
         counters = dynamo.counters
         print("graphs:", sorted(counters["stats"].items()), "breaks:", sum(counters["graph_break"].values()))
     print("random:", torch.rand(1).item(), random.random())
-    print("threads:", [thread.name for thread in threading.enumerate()])
+    # A loader's queue threads end a moment after its workers do, with frx or without.
+    print("threads:", [thread.name for thread in threading.enumerate() if thread.name != "QueueFeederThread"])
     print("variables:", sorted(name for name, value in os.environ.items() if _variables.get(name) != value))
