@@ -16,3 +16,9 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     by_lower = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(word.lower()[:200], by_lower, n=1, cutoff=0.7)
     return f'; did you mean "{by_lower[close[0]]}"?' if close else ""
+
+
+def unexpected(error: Exception) -> str:
+    """One line for an exception that no code foresaw."""
+    reason = " ".join(str(error).split())[:200]
+    return f"unexpected {type(error).__name__}: {reason}. This is a fault in frx; `frx --debug ...` shows where"

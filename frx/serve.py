@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from frx.errors import FrxError
+from frx.errors import FrxError, unexpected
 from frx.inputs import RunOptions, gather
 from frx.readers import sniff
 from frx.readers.parts import Part, is_container
@@ -93,6 +93,9 @@ class _Handler(BaseHTTPRequestHandler):
                 return HTTPStatus.OK, self.server.add_report(path)
             except (FrxError, OSError) as error:
                 return HTTPStatus.UNPROCESSABLE_ENTITY, f"frx: {str(error).replace(str(path), path.name)}"
+            except Exception as error:
+                log.debug("the error came from here", exc_info=True)
+                return HTTPStatus.INTERNAL_SERVER_ERROR, f"frx: {unexpected(error)}"
 
     def _refused(self) -> bool:
         """Another site's page can send requests here, and by rebinding its name could read the answers."""

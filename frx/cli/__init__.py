@@ -32,7 +32,7 @@ from frx.cli import (
     view,
 )
 from frx.cli.terminal import PatientStream, say
-from frx.errors import FrxError
+from frx.errors import FrxError, unexpected
 from frx.outputs import protecting_inputs
 from frx.version import __version__
 
@@ -129,4 +129,8 @@ def _status_of(run: Callable[[], int]) -> int:
         logging.getLogger(__name__).debug("the error came from here", exc_info=True)
         is_os = isinstance(error, OSError) and error.strerror
         say(f"{error.filename or 'cannot write the output'}: {error.strerror}" if is_os else str(error))  # type: ignore[union-attr]
+        return 1
+    except Exception as error:
+        logging.getLogger(__name__).debug("the error came from here", exc_info=True)
+        say(unexpected(error))
         return 1

@@ -19,6 +19,9 @@ class Result:
     out: str
     err: str
 
+    def __post_init__(self):
+        assert "frx: unexpected " not in self.err, self.err
+
     @property
     def json(self):
         assert self.status == 0, self.err
