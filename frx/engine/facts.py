@@ -10,7 +10,7 @@ import numpy as np
 from frx.engine.gpu import Gpu
 from frx.expr.evaluate import evaluate, missing, typed, unknown_names
 from frx.expr.syntax import Expression
-from frx.rulebook.model import LIMIT_PREFIX, Fact, Rulebook
+from frx.rulebook.model import LIMIT_PREFIX, Fact, NcuAliases, Rulebook
 from frx.table.scopes import finest, lineage
 from frx.table.table import Array, Column, FactTable, Value, blank, cell
 
@@ -96,8 +96,13 @@ class Facts:
         return unknown_names(expression, Rows(self, scope, np.array([row])), 0)
 
     def is_predicted(self, name: str) -> bool:
-        """Whether a fact comes from the compiler or the source, and not from a run."""
-        return name.partition(".")[0] in ("ptx", "sass", "source", "site")
+        """Whether a fact rests on the compiler or the source, and not on a run alone."""
+        if name.partition(".")[0] in ("ptx", "sass", "source", "site"):
+            return True
+        fact = self.book.facts.get(name)
+        if fact is None or not fact.derive or fact.ncu != NcuAliases():
+            return False
+        return all(any(map(self.is_predicted, expression.names)) for expression in fact.derive)
 
     def describe(self, name: str) -> tuple[str, str]:
         """The title and unit of a fact or limit."""

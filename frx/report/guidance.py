@@ -114,12 +114,11 @@ def run_steps(evidence: Evidence, lead: Finding | None, run: RunView, kernels: S
     if lead and lead.kind == "cause" and len(evidence.runs) == 1:
         purpose = f"After the fix for {lead.rule}, record the run in the same way, as AFTER, and check the targets"
         steps.append(Step(purpose, (shlex.join(["frx", "compare", evidence.runs[0], "AFTER"]),)))
-    if (
-        "gpu_bound" not in run.ruled_out
-        and run.window_s
-        and "ncu" not in facts.table.layers
-        and facts.gpus[0].is_nvidia
-    ):
+    if "gpu_bound" in facts.book.disabled:
+        kernels_may_limit = not (lead and lead.kind == "cause")
+    else:
+        kernels_may_limit = "gpu_bound" not in run.ruled_out
+    if kernels_may_limit and run.window_s and "ncu" not in facts.table.layers and facts.gpus[0].is_nvidia:
         # Replaying a collective under ncu hangs, since the other ranks do not replay with it.
         top = [kernel for kernel in kernels if not facts.book.matches("communication", kernel.name)][:_TOP_KERNELS]
         share = sum(kernel.share or 0 for kernel in top)
