@@ -5,8 +5,6 @@ from common import make_model, train
 
 
 def scripted(x: torch.Tensor, learns: bool):
-    if x.is_cuda:
-        torch.cuda.synchronize()
     if learns:
         torch.autograd.backward([x])
     return x + 1
