@@ -53,15 +53,17 @@ class Nvrtc:
             for expression in names:
                 nvrtc.nvrtcAddNameExpression(program, _encoded(expression))
             (status,) = nvrtc.nvrtcCompileProgram(program, len(words), [_encoded(word) for word in words])
-            log = self._fetch(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
-            log = log.replace(_QUOTE_STAND_IN, '"')
+            log = self._text(program, "ProgramLog", quote='"')
             if status:
                 return Output(log or status.name)
             lowered = {one: nvrtc.nvrtcGetLoweredName(program, _encoded(one))[1].decode() for one in names}
-            ptx = self._fetch(program, "PTX").rstrip(b"\0").decode(errors="replace")
-            return Output(log, ptx.replace(_QUOTE_STAND_IN, r"\042"), self._fetch(program, "CUBIN"), lowered)
+            return Output(log, self._text(program, "PTX", quote=r"\042"), self._fetch(program, "CUBIN"), lowered)
         finally:
             nvrtc.nvrtcDestroyProgram(program)
+
+    def _text(self, program: Any, what: str, quote: str) -> str:
+        """`quote` is how this output spells a quote in a file's name."""
+        return self._fetch(program, what).rstrip(b"\0").decode(errors="replace").replace(_QUOTE_STAND_IN, quote)
 
     def _fetch(self, program: Any, what: str) -> bytes:
         status, size = getattr(self.library, f"nvrtcGet{what}Size")(program)

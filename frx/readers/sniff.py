@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from frx.errors import FrxError
-from frx.readers.stream import Stream, open_stream
+from frx.readers.stream import ZSTD_MAGIC, Stream, open_stream
 from frx.readers.traces.telemetry import SIGNS
 
 NCU, SOURCE, PTX = "ncu", "source", "ptx"
@@ -15,7 +15,6 @@ TRACE, NSYS, TELEMETRY, STEP_LOG, SUMMARY, METADATA = "trace", "nsys", "telemetr
 OF_A_RUN = (TRACE, NSYS, TELEMETRY, STEP_LOG, SUMMARY)
 _NSYS_MAGIC = (b"SQLite format 3", b"NVIDIA Tegra Profiler Report")
 _SOURCE_SUFFIXES = (".cu", ".cuh", ".cuda")
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # These meet any file at all. Possessive and bounded repeats keep their time linear in its length.
 _COMMENTS = r"\s*+(?://.*+\s*+)*+"
 _PTX = re.compile(rf"^[ \t]*+(\.version\s++\d++\.\d++{_COMMENTS}\.target\b|(\.visible\s++)?\.entry\s)", re.MULTILINE)
@@ -54,7 +53,7 @@ def ncu_report_suffix(stream: Stream) -> str | None:
     """The file suffix under which NVIDIA's readers open this binary report, or None if it is no such report."""
     if stream.head.startswith(b"NVR") and b"\0" in stream.head[:16]:
         return ".ncu-rep"
-    if stream.head.startswith(_ZSTD_MAGIC) and stream.name.endswith(".ncu-repz"):
+    if stream.head.startswith(ZSTD_MAGIC) and stream.name.endswith(".ncu-repz"):
         return ".ncu-repz"
     return None
 

@@ -18,6 +18,7 @@ from frx.errors import FrxError
 MAX_BYTES = 16 << 30  # after decompression
 MAX_LINE = 64 << 20
 STDIN = "-"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _CHUNK = 1 << 20
 
 Progress = Callable[[str, int, int | None], None]  # name, bytes read, bytes in all
@@ -29,7 +30,7 @@ _BINARY_KINDS = {
     b"\x89PNG": "an image",
     b"\xfd7zXZ": "xz-compressed; unpack it first",
     b"BZh9": "bzip2-compressed; unpack it first",
-    b"\x28\xb5\x2f\xfd": "zstd-compressed; unpack it first",
+    ZSTD_MAGIC: "zstd-compressed; unpack it first",
 }
 
 
