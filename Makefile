@@ -30,3 +30,4 @@ benchmarks:
 
 reference:
 	$(PYTHON) -m frx rules reference > docs/reference.md
+	$(PYTHON) -m frx.report.saved

@@ -9,6 +9,7 @@ from frx.errors import FrxError
 from frx.version import __version__
 
 if TYPE_CHECKING:
+    from frx import api
     from frx.api import analyze, facts
     from frx.sdk import flush, init, instrument_dataloader, phase, shutdown, step_context, time_region
 
@@ -16,6 +17,7 @@ __all__ = [
     "FrxError",
     "__version__",
     "analyze",
+    "api",
     "facts",
     "flush",
     "init",
@@ -29,7 +31,10 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Importing frx stays light: numpy and the rest load on first use."""
-    if name in __all__:
-        globals()[name] = getattr(import_module("frx.api" if name in ("analyze", "facts") else "frx.sdk"), name)
-        return globals()[name]
-    raise AttributeError(f"module 'frx' has no attribute {name!r}")
+    if name == "api":
+        return import_module("frx.api")
+    if name not in __all__:
+        raise AttributeError(f"module 'frx' has no attribute {name!r}")
+    module = import_module("frx.api" if name in ("analyze", "facts") else "frx.sdk")
+    globals()[name] = getattr(module, name)
+    return globals()[name]

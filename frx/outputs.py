@@ -27,14 +27,21 @@ _used_files: ContextVar[set[str] | None] = ContextVar("the files that the runnin
 
 
 @contextlib.contextmanager
-def protecting_inputs(named: Iterable[str] = ()) -> Iterator[None]:
+def protecting_inputs(named: Iterable[str | os.PathLike[str]] = ()) -> Iterator[None]:
     """For one command, keep outputs off the named files and off every file that is opened for reading."""
     _listen_to_opens()
-    token = _used_files.set(set(named))
+    token = _used_files.set(set())
+    protect(named)
     try:
         yield
     finally:
         _used_files.reset(token)
+
+
+def protect(named: Iterable[str | os.PathLike[str]]) -> None:
+    """Keep the running command's outputs off these files, even before they are read."""
+    if (used := _used_files.get()) is not None:
+        used.update(os.fspath(name) for name in named)
 
 
 @functools.cache
@@ -85,8 +92,7 @@ def binary_output(path: Path, replaces: Collection[str] = ()) -> Iterator[IO[byt
             yield file
     except OSError as error:
         raise FrxError(f"cannot write {path}: {error.strerror or error}") from None
-    if (used := _used_files.get()) is not None:
-        used.add(str(path))
+    protect([path])
 
 
 @contextlib.contextmanager

@@ -7,51 +7,41 @@ import re
 import secrets
 import tempfile
 import threading
-from dataclasses import replace
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+from frx import api
+from frx.api.options import AnalysisOptions
 from frx.errors import FrxError, unexpected
-from frx.inputs import RunOptions, gather
-from frx.readers import sniff
-from frx.readers.parts import Part, is_container
-from frx.render.html import drop_page, report_page
-from frx.render.messages import write_message
-from frx.report.build import build_report
-from frx.rulebook.setup import Setup
+from frx.render.html import drop_page
 
 log = logging.getLogger(__name__)
-_KEPT_REPORTS, _CHUNK = 16, 1 << 20
+_KEPT_REPORTS = 16
+_CHUNK = 1 << 20
 
 
 class DropServer(ThreadingHTTPServer):
-    def __init__(self, port: int, setup: Setup, most_bytes: int, scope: str = "auto") -> None:
+    def __init__(self, port: int, most_bytes: int, kernel: str | None, options: AnalysisOptions) -> None:
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except (OSError, OverflowError) as error:
-            raise FrxError(
-                f"cannot listen on port {port}: {getattr(error, 'strerror', error)}; choose one with --port"
-            ) from None
-        self._setup, self._scope, self.most_bytes = setup, scope, most_bytes
+            reason = getattr(error, "strerror", error)
+            raise FrxError(f"cannot listen on port {port}: {reason}; choose one with --port") from None
+        self._kernel = kernel
+        self._options = options
         self._one_at_a_time = threading.Lock()  # which bounds memory
+        self.most_bytes = most_bytes
         self.hosts = [f"{name}:{self.server_port}" for name in ("127.0.0.1", "localhost")]
         self.pages = {"/": drop_page(most_bytes)}
 
     def add_report(self, path: Path) -> str:
-        """Its address, which other users of the machine cannot guess."""
-        if not is_container(path):
-            with Part(path).open() as stream:
-                if sniff.kind_of(stream, path) in (sniff.SOURCE, sniff.PTX):  # an #include can read any of our files
-                    raise FrxError(f"{path} is code, which this page does not compile; run `frx view {path.name}`")
+        """Judge an upload, and return its page's address, which other users of the machine cannot guess."""
+        address = f"/report/{secrets.token_urlsafe(16)}"
         with self._one_at_a_time:
-            evidence = gather([path], self._setup, runs=RunOptions(self._scope, jobs=1, draws=True))
-            named: Any = {key: (path.name,) * len(getattr(evidence, key)) for key in ("profiles", "runs")}
-            evidence = replace(evidence, **named)  # for the commands, since the upload is deleted
-            address = f"/report/{secrets.token_urlsafe(16)}"
-            self.pages[address] = report_page(evidence, build_report(evidence, write_message))
+            self.pages[address] = api.view_upload(path, kernel=self._kernel, **self._options)
             for old in list(self.pages)[1:-_KEPT_REPORTS]:
                 del self.pages[old]
         return address
@@ -65,14 +55,18 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 60
 
     def do_GET(self) -> None:
-        if not self._refused():
-            page = self.server.pages.get(urlsplit(self.path).path)
-            self._reply(*((HTTPStatus.OK, page, "text/html") if page else (HTTPStatus.NOT_FOUND, "frx: no such page")))
+        if self._refused():
+            return
+        if page := self.server.pages.get(urlsplit(self.path).path):
+            self._reply(HTTPStatus.OK, page, "text/html")
+        else:
+            self._reply(HTTPStatus.NOT_FOUND, "frx: no such page")
 
     def do_POST(self) -> None:
         if self._refused():
             return
-        address, size = urlsplit(self.path), self.headers.get("Content-Length", "")
+        address = urlsplit(self.path)
+        size = self.headers.get("Content-Length", "")
         if address.path != "/analyze":
             self._reply(HTTPStatus.NOT_FOUND, "frx: no such page")
         elif not re.fullmatch("[0-9]{1,18}", size):
@@ -99,13 +93,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _refused(self) -> bool:
         """Another site's page can send requests here, and by rebinding its name could read the answers."""
-        host, origin = self.headers.get("Host"), self.headers.get("Origin")
-        is_own = origin in (None, f"http://{host}") and self.headers.get("Sec-Fetch-Site") in (
-            None,
-            "none",
-            "same-origin",
-        )
-        if host in self.server.hosts and is_own:
+        host = self.headers.get("Host")
+        is_own_origin = self.headers.get("Origin") in (None, f"http://{host}")
+        is_own_site = self.headers.get("Sec-Fetch-Site") in (None, "none", "same-origin")
+        if host in self.server.hosts and is_own_origin and is_own_site:
             return False
         self._reply(HTTPStatus.FORBIDDEN, f"frx: only the page at http://{self.server.hosts[0]}/ is served")
         return True
@@ -117,8 +108,10 @@ class _Handler(BaseHTTPRequestHandler):
             "Content-Type": f"{kind}; charset=utf-8",
             "Content-Length": str(len(body)),
             "Cache-Control": "no-store",
+            "X-Content-Type-Options": "nosniff",
+            "X-Frame-Options": "DENY",
         }
-        for name, value in (headers | {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}).items():
+        for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

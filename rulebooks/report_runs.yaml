@@ -52,6 +52,7 @@ notes:
       took {{ recording.profiled_step | show }} each, and are {% if recording.profiled_are_judged %}judged, since there
       are too few others{% else %}left out of the step time{% endif %}.{% endif %}
   unexplained_idle:
+    incomplete: true
     when: idle.unexplained > limit.run_loss
     message: >-
       For {{ idle.unexplained | percent }} of the time the GPU shows nothing, though work was queued or the host waited

@@ -1,6 +1,6 @@
 """Save what frx prints for each file of the public corpus, to show that a refactoring changes none of it.
 
-    python scripts/snapshot_corpus.py ../shared/corpus before/    # then again into after/, and diff -r the two
+python scripts/snapshot_corpus.py ../shared/corpus before/    # then again into after/, and diff -r the two
 """
 
 import contextlib

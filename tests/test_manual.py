@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from frx import cli
-from frx.cli.completion import every_parser
+from frx.cli.commands.completion import every_parser
 from tests.ask.test_ask import server  # noqa: F401 - a fixture
 from tests.support.ncu_files import wide
 from tests.support.places import ROOT, SHARED
@@ -41,7 +41,7 @@ def lay_out(project, text, request):
     files |= dict.fromkeys(("optimized.cu", "src/good.cu", "include/empty.cuh"), (pair / "good.cu").read_text())
     files |= dict.fromkeys(("trace.json", "before.json", "after.json"), training(load=9000).text())
     files["kernel.cu"] = files["kernel.cu"].replace("TILE", "SIDE")  # the manual defines TILE
-    files |= {"kernel.ptx": (ROOT / "tests/static/triton/add.ptx").read_text()}
+    files |= {"kernel.ptx": (ROOT / "tests/sources/code/triton/add.ptx").read_text()}
     files |= dict(re.findall(r"`([\w/]+\.yaml)`:\n\n```yaml\n(.*?)```", text, re.DOTALL))
     for name, content in files.items():
         project.write(name, content)

@@ -10,9 +10,9 @@ import numpy as np
 
 from frx.bench.buffers import Buffer, encoded
 from frx.errors import FrxError, did_you_mean
-from frx.readers.kernel_names import demangled
-from frx.static.ptx.parse import Function, Parameter
-from frx.static.source.kernels import Argument
+from frx.kernel_names import demangled
+from frx.sources.code.ptx.parse import Function, Parameter
+from frx.sources.code.source.kernels import Argument
 
 _FLOATS = {
     "float32": r"\bfloat[234]?\b",

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from frx.bench.result import Bench
+from frx.compare.model import Comparison
 from frx.errors import FrxError, did_you_mean
-from frx.report.comparison import Comparison
 from frx.report.model import SCHEMA_VERSION, Record, Report
 from frx.rulebook.document import RulebookError, Spot, read_document
 from frx.rulebook.model import Rulebook
@@ -39,7 +39,7 @@ class Check(Record):
 
 
 @dataclass(frozen=True)
-class Validation(Record):
+class CaseValidation(Record):
     name: str
     title: str
     passed: bool
@@ -100,11 +100,11 @@ def check_rules(case: Case, book: Rulebook) -> None:
                 raise RulebookError([(case.spot / key / at).problem(str(error))]) from None
 
 
-def validate(case: Case, before: Report, after: Report, comparison: Comparison, bench: Bench | None) -> Validation:
+def validate(case: Case, before: Report, after: Report, comparison: Comparison, bench: Bench | None) -> CaseValidation:
     checks = (*_finding_checks(case, before, after, comparison), *_bench_checks(bench))
     has_counters = all("ncu" in report.layers for report in (before, after))
     evidence = "counters" if has_counters else "timing" if bench and bench.speedup else "static"
-    return Validation(
+    return CaseValidation(
         case.name, case.title, all(check.passed is not False for check in checks), evidence, checks, bench
     )
 

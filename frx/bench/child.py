@@ -17,9 +17,10 @@ from typing import IO, Any
 from frx.bench.job import Job, Outcome
 from frx.bench.worker import RUNNING
 from frx.device.driver import Identity, NoGpuError
-from frx.engine.gpu import Gpu, Seen, resolve_gpu
 from frx.errors import FrxError
+from frx.rulebook.gpu import Gpu, resolve_gpu
 from frx.rulebook.setup import Setup
+from frx.table.observations import ReportedGpu
 
 _HOST_WORK_S = 600  # making and comparing large buffers
 _START = (
@@ -34,7 +35,7 @@ class Device:
 
     def gpu(self, setup: Setup) -> Gpu:
         own = self.identity
-        return resolve_gpu(Seen(own.name, own.cc, own.sms, None, own.memory_clock, own.bus_bits), setup)
+        return resolve_gpu(ReportedGpu(own.name, own.cc, own.sms, None, own.memory_clock, own.bus_bits), setup)
 
     def as_target(self, setup: Setup) -> Setup:
         """Predictions are for the GPU that does the timing."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from frx.bench.job import Outcome
 from frx.bench.result import Bench, Contender
-from frx.engine.gpu import Gpu
+from frx.rulebook.gpu import Gpu
 from frx.table.table import Note
 
 _THROTTLES = {0x4: "power cap", 0x8: "hardware slowdown", 0x20: "heat", 0x40: "heat", 0x80: "power brake"}

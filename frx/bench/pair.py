@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 
 from frx.bench.child import Device, run_job, worker_command
@@ -15,50 +14,34 @@ from frx.bench.prepare import buffers_of, bytes_stated, compile_kernel, kernels_
 from frx.bench.programs import program_bench
 from frx.bench.result import Bench, Contender
 from frx.bench.sampling import Plan
+from frx.bench.target import GpuTarget
 from frx.collect.build import build_program
 from frx.collect.ncu_command import Filters
 from frx.collect.ncu_run import profile_fully
-from frx.engine.gpu import Gpu, Seen, resolve_gpu
 from frx.errors import FrxError, did_you_mean
-from frx.inputs import DEFAULT_TARGET
-from frx.readers.kernel_names import function_name
+from frx.kernel_names import function_name
 from frx.rulebook.document import RulebookError
-from frx.rulebook.setup import Setup
-from frx.static.launch_file import LaunchFile, launch_file_for
-from frx.static.options import StaticOptions
+from frx.sources.code.launch_file import LaunchFile, launch_file_for
+from frx.sources.code.options import StaticOptions
 
 
 class UnrunnableError(FrxError):
     """Nothing says how to run these sources."""
 
 
-@dataclass(frozen=True)
-class Target:
-    """The GPU that is at hand, or else the one that code is compiled for."""
-
-    setup: Setup
-    device: Device | None
-
-    @cached_property
-    def gpu(self) -> Gpu:
-        return self.device.gpu(self.setup) if self.device else resolve_gpu(Seen(), self.setup)
-
-    @property
-    def cc(self) -> str:
-        return self.device.identity.cc if self.device else self.gpu.cc or DEFAULT_TARGET
-
-    def fitted(self, options: StaticOptions) -> StaticOptions:
-        """Return the options with this target's suffix, and held to compilers that its driver accepts."""
-        return options.for_target(self.setup.model.suffix if self.setup.model else "", bool(self.device))
-
-
-class Pair:
+class SourcePair:
     """Everything is compiled on creation, so that it shows mistakes without a GPU too."""
 
     def __init__(
-        self, sources: Sequence[Path], options: StaticOptions, target: Target, folder: Path, labels: Sequence[str] = ()
+        self,
+        sources: Sequence[Path],
+        options: StaticOptions,
+        target: GpuTarget,
+        folder: Path,
+        labels: Sequence[str] = (),
     ) -> None:
-        self._target, self._folder = target, folder
+        self._target = target
+        self._folder = folder
         options = target.fitted(options)
         first, second = labels or map(str, sources)
         self._labels = (first, second)
@@ -67,15 +50,15 @@ class Pair:
             both = [
                 compile_kernel(source, file, options, target.cc) for source, file in zip(sources, files, strict=True)
             ]
-            buffers, self._bytes = buffers_of(both[0], target.gpu.limits), bytes_stated(both[0])
-            self._job = Job(tuple(one.launchable(str(one.source), buffers) for one in both), buffers, None)
+            buffers = buffers_of(both[0], target.gpu.limits)
+            self._bytes = bytes_stated(both[0])
+            self._job = Job(tuple(kernel.launchable(str(kernel.source), buffers) for kernel in both), buffers, None)
         else:
             flags = ["-DBUILD_EXECUTABLE", *options.compile.nvcc_words()]
+            architecture = target.cc + options.compile.suffix
             self._programs = [
-                build_program(
-                    s, folder / f"program{at}", target.cc + options.compile.suffix, flags, bool(target.device)
-                )
-                for at, s in enumerate(sources)
+                build_program(source, folder / f"program{at}", architecture, flags, bool(target.device))
+                for at, source in enumerate(sources)
             ]
 
     def untimed(self) -> Bench:
@@ -102,7 +85,7 @@ class Pair:
 
 
 def _launch_files(sources: Sequence[Path], options: StaticOptions) -> list[LaunchFile] | None:
-    """None for whole programs. A second source without a launch file of its own shares the first's."""
+    """Return None for whole programs. A second source without a launch file of its own shares the first's."""
     units = [read_unit(source, options) for source in sources]
     lack_main = [str(unit.main.name) for unit in units if not re.search(r"\bmain\s*\(", unit.main.text)]
     first, second = (launch_file_for(source, options.launch_file) for source in sources)

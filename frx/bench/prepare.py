@@ -16,20 +16,20 @@ from frx.device.versions import (
     install_advice,
 )
 from frx.errors import FrxError, did_you_mean
-from frx.readers import sniff
-from frx.readers.kernel_names import demangled, function_name
-from frx.readers.stream import open_stream
+from frx.kernel_names import demangled, function_name
 from frx.rulebook.document import RulebookError, Spot
-from frx.static.compile import compile_source
-from frx.static.launch import LaunchSpec, show_shape
-from frx.static.launch_file import LaunchError, LaunchFile
-from frx.static.options import StaticOptions
-from frx.static.ptx.parse import Function, parse_ptx
-from frx.static.ptx.walk import names_used
-from frx.static.read import LIBRARY
-from frx.static.source.device_only import DeviceOnly
-from frx.static.source.kernels import SourceKernel, find_kernels
-from frx.static.source.tree import Source
+from frx.sources.code.compile import compile_source
+from frx.sources.code.launch import LaunchSpec, show_shape
+from frx.sources.code.launch_file import LaunchError, LaunchFile
+from frx.sources.code.options import StaticOptions
+from frx.sources.code.ptx.parse import Function, parse_ptx
+from frx.sources.code.ptx.walk import names_used
+from frx.sources.code.reader import LIBRARY
+from frx.sources.code.source.device_only import DeviceOnly
+from frx.sources.code.source.kernels import SourceKernel, find_kernels
+from frx.sources.code.source.tree import Source
+from frx.sources.code.text import read_code
+from frx.sources.stream import open_stream
 
 _TOLERANCES = {"float16": "half", "bfloat16": "half", "float32": "float", "float64": "double"}
 _MOST_ELEMENTS = 1 << 40
@@ -61,9 +61,9 @@ def read_unit(source: Path, options: StaticOptions) -> DeviceOnly:
     if source.is_dir():
         raise FrxError(f"{source} is a directory; give a .cu file")
     with open_stream(source) as stream:
-        if stream.looks_binary or source.suffix in (".ptx", ".csv", ".json"):
+        if stream.head.looks_binary or source.suffix in (".ptx", ".csv", ".json"):
             raise FrxError(f"{source} is not CUDA source; `frx compare` takes profiles, traces and PTX")
-        text = sniff.read_code(stream)
+        text = read_code(stream)
     return DeviceOnly(Source(str(source), text, options.compile.defines), options.compile.includes)
 
 

@@ -7,16 +7,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from frx.bench.ratio import paired_ratio
-from frx.engine.gpu import Peak
-from frx.report.comparison import Comparison
+from frx.compare.model import Comparison
 from frx.report.model import SCHEMA_VERSION, Record
+from frx.rulebook.gpu import Peak
 from frx.table.table import Note
+
+NOT_TIMED = "not_timed"
 
 
 @dataclass(frozen=True)
 class Contender(Record):
     label: str
-    status: str = "not_timed"  # or ok, wrong, fault, hang, failed
+    status: str = NOT_TIMED  # or ok, wrong, fault, hang, failed
     reason: str | None = None
     median_s: float | None = None
     min_s: float | None = None
@@ -52,8 +54,17 @@ class Bench(Record):
     sm_clock: float | None = None
     error: str | None = None  # why nothing was timed
     comparison: Comparison | None = None
+    comparison_error: str | None = None  # why the sides could not be profiled or compared
     notes: tuple[Note, ...] = ()
     schema_version: int = SCHEMA_VERSION
+
+    def failure(self) -> str | None:
+        """Say why the bench could not do all that was asked. A wrong answer is a result, and no failure."""
+        if self.error:
+            return f"nothing was timed: {self.error}" if self.baseline.status == NOT_TIMED else self.error
+        if self.verdict in ("fault", "hang", "failed"):
+            return f"{self.candidate.label}: {self.candidate.reason}"
+        return self.comparison_error
 
     def noting(self, *notes: Note) -> Bench:
         return replace(self, notes=(*self.notes, *notes))

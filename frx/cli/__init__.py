@@ -1,4 +1,4 @@
-"""The command line. Only this package prints or exits. A command imports what it needs when it runs."""
+"""The command line. Only this package prints or exits."""
 
 from __future__ import annotations
 
@@ -6,60 +6,30 @@ import argparse
 import contextlib
 import gc
 import logging
+import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
-from frx.cli import (
-    analyze,
-    annotate,
-    bench,
-    case_study,
-    check,
-    collect,
-    compare,
-    completion,
-    convert,
-    doctor,
-    explain,
-    facts,
-    ncu_command,
-    profile,
-    refine,
-    rules,
-    suggest,
-    tune,
-    view,
-)
 from frx.cli.terminal import PatientStream, say
 from frx.errors import FrxError, unexpected
-from frx.outputs import protecting_inputs
 from frx.version import __version__
 
-_COMMANDS = (
-    analyze,
-    profile,
-    explain,
-    view,
-    collect,
-    suggest,
-    refine,
-    compare,
-    bench,
-    case_study,
-    tune,
-    check,
-    annotate,
-    ncu_command,
-    convert,
-    facts,
-    rules,
-    doctor,
-    completion,
-)
+# Each is a module of frx.cli.commands, which adapts a function of frx.api.
+COMMANDS = (
+    "analyze", "profile", "explain", "view", "collect", "suggest", "refine", "compare", "bench", "case-study", "tune",
+    "check", "annotate", "ncu-command", "convert", "facts", "rules", "doctor", "completion",
+)  # fmt: skip
+_TAKE_A_WORKLOAD = ("profile", "collect", "refine", "tune", "annotate", "ncu-command")
+_TAKE_OPTIONS_AS_VALUES = ("--ncu-arg", "--build-flags")
+_START_WITHOUT_NUMPY = ("collect", "completion")
+_INTERRUPTED = 130
+
+log = logging.getLogger(__name__)
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="frx",
         description="Name the cause of a slow kernel or job, the line, the time a fix can win, and how to prove it.",
@@ -68,44 +38,44 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"frx {__version__}")
     parser.add_argument("-v", "--verbose", action="store_true", help="log progress to stderr")
     parser.add_argument("--debug", action="store_true", help="log more, and show where an error came from")
+    parser.set_defaults(whole_parser=build_parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command", required=True)
-    for command in _COMMANDS:
-        command.register(commands)
+    for name in names:
+        import_module(f"frx.cli.commands.{name.replace('-', '_')}").register(commands)
     return parser
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """What follows `--` is a program to run, for the commands that take one."""
-    parser, words = build_parser(), list(argv)
+    words = list(argv)
+    workload: list[str] = []
     name = next((word for word in words if not word.startswith("-")), "")
-    takes_workload = any(getattr(command, "WORKLOAD_COMMAND", None) == name for command in _COMMANDS)
-    cut = words.index("--") if takes_workload and "--" in words else len(words)
-    # argparse takes the value in `--ncu-arg --clock-control=none` for an option of its own.
-    for at in reversed([at for at in range(cut - 1) if words[at] in ("--ncu-arg", "--build-flags")]):
-        words[at : at + 2] = [f"{words[at]}={words[at + 1]}"]
-        cut -= 1
-    args, extra = parser.parse_known_args(words[:cut])
+    if name in _TAKE_A_WORKLOAD and "--" in words:
+        cut = words.index("--")
+        words, workload = words[:cut], words[cut + 1 :]
+    # Building every command's parser takes a tenth as long as a small analysis.
+    parser = build_parser([name] if name in COMMANDS and words[:1] == [name] else COMMANDS)
+    args, extra = parser.parse_known_args(_with_values_attached(words))
     if extra and hasattr(args, "inputs") and not any(word.startswith("-") and word != "-" for word in extra):
         args.inputs += extra  # inputs on both sides of an option
     elif extra:
         args.parser.error(f"unrecognized arguments: {' '.join(extra)}")
-    args.workload = words[cut + 1 :]
+    args.workload = workload
     return args
 
 
+def _with_values_attached(words: Sequence[str]) -> list[str]:
+    """argparse would take the value in `--ncu-arg --clock-control=none` for an option of its own."""
+    attached: list[str] = []
+    for word in words:
+        if attached and attached[-1] in _TAKE_OPTIONS_AS_VALUES:
+            attached[-1] += f"={word}"
+        else:
+            attached.append(word)
+    return attached
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    def run() -> int:
-        args = parse(sys.argv[1:] if argv is None else argv)
-        level = logging.DEBUG if args.debug else logging.INFO if args.verbose else logging.WARNING
-        logging.basicConfig(level=level, format="frx: %(message)s")
-        with protecting_inputs([*getattr(args, "inputs", ()), *args.workload]):
-            return int(args.run(args) or 0)
-
-    return guarded(run)
-
-
-def guarded(run: Callable[[], int]) -> int:
-    """Turn what can go wrong into one message and an exit status."""
     gc.set_threshold(100_000)  # imports and rows make many objects, and hardly a cycle
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError):
@@ -113,24 +83,45 @@ def guarded(run: Callable[[], int]) -> int:
     output: Any = PatientStream(sys.stdout)
     errors: Any = PatientStream(sys.stderr)
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):
-        return _status_of(run)
+        return _status_of(sys.argv[1:] if argv is None else argv)
 
 
-def _status_of(run: Callable[[], int]) -> int:
+def _status_of(argv: Sequence[str]) -> int:
+    """Run a command, and turn what can go wrong into one message and an exit status."""
     try:
-        try:
-            return run()
-        finally:
-            sys.stdout.flush()
+        return _run(argv)
     except KeyboardInterrupt:
         say("interrupted")
-        return 130
-    except (FrxError, OSError) as error:
-        logging.getLogger(__name__).debug("the error came from here", exc_info=True)
-        is_os = isinstance(error, OSError) and error.strerror
-        say(f"{error.filename or 'cannot write the output'}: {error.strerror}" if is_os else str(error))  # type: ignore[union-attr]
-        return 1
+        return _INTERRUPTED
     except Exception as error:
-        logging.getLogger(__name__).debug("the error came from here", exc_info=True)
-        say(unexpected(error))
+        log.debug("the error came from here", exc_info=True)
+        say(_message_of(error))
         return 1
+
+
+def _run(argv: Sequence[str]) -> int:
+    try:
+        args = parse(argv)
+        level = logging.INFO if args.verbose else logging.WARNING
+        logging.basicConfig(level=logging.DEBUG if args.debug else level, format="frx: %(message)s")
+        if args.command not in _START_WITHOUT_NUMPY:
+            _import_numpy()
+        return int(args.run(args) or 0)
+    finally:
+        sys.stdout.flush()
+
+
+def _import_numpy() -> None:
+    """Import it without its pool of BLAS threads, which spin for longer than a small analysis takes."""
+    if "OPENBLAS_NUM_THREADS" not in os.environ:
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        try:
+            import_module("numpy")
+        finally:
+            del os.environ["OPENBLAS_NUM_THREADS"]  # no child may inherit it
+
+
+def _message_of(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'cannot write the output'}: {error.strerror}"
+    return str(error) if isinstance(error, FrxError | OSError) else unexpected(error)

@@ -1,24 +1,15 @@
-"""Options that several commands share, and what they load."""
+"""Options that several commands share. `keywords` turns them into those of the API."""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
-import importlib
-import os
-import shlex
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
-from frx.cli.terminal import progress_line
-from frx.errors import FrxError
-
-if TYPE_CHECKING:
-    from frx.collect.ncu_command import Filters
-    from frx.report.evidence import Evidence
-    from frx.rulebook.setup import Options, Setup
-    from frx.static.options import StaticOptions
+ANNOTATION_FILTERS = ("access", "stall", "warning")
+# The two sides of a comparison: each one's name, its synonym, and its letter in Fournex's flags.
+SIDES = (("before", "baseline", "a"), ("after", "optimized", "b"))
 
 Run = Callable[[argparse.Namespace], int | None]
 
@@ -101,6 +92,59 @@ def add_ncu_filters(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_pair_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the two sides of a comparison")
+    for side, synonym, letter in SIDES:
+        group.add_argument(f"--{side}", f"--{synonym}", metavar="INPUT")
+        group.add_argument(f"--{side}-source", metavar="FILE")
+        group.add_argument(f"--{side}-ptx", metavar="FILE")
+        group.add_argument(f"--{side}-ncu", f"--ncu-{letter}", metavar="FILE")
+        group.add_argument(f"--{side}-label", f"--label-{letter}", metavar="TEXT")
+
+
+def add_timing_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("timing a kernel")
+    group.add_argument("--warmup", type=whole_number(0), default=2, metavar="N", help="runs, at least (default: 2)")
+    group.add_argument("--runs", type=whole_number(2), metavar="N", help="default: until the noise is low")
+    group.add_argument("--timeout", type=positive, default=60, metavar="S", help="of one run (default: 60)")
+
+
+def add_folder_options(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--name", help=f"a new folder's name (default: {default}, numbered if that exists)")
+    parser.add_argument("--out", default="runs", metavar="DIR", help="its parent (default: runs)")
+
+
+def add_trial_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-writes", action="append", default=[], metavar="DIR",
+        help="let trials really write here, as a launcher's log may need; repeatable",
+    )  # fmt: skip
+
+
+def add_marker_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--mark", action="append", default=[], metavar="PLACE",
+        help="time FILE:40-52, MODULE:Class.method or MODULE:FUNCTION@CALL; repeatable",
+    )  # fmt: skip
+    parser.add_argument(
+        "--markers", action="append", default=[], metavar="FILE", help="markers.yaml, or nCompass's JSON"
+    )
+
+
+def add_model_options(parser: argparse.ArgumentParser, purpose: str) -> None:
+    group = parser.add_argument_group("a language model (its key comes from $FRX_LLM_API_KEY)")
+    group.add_argument("--ask", nargs="?", const="", metavar="QUESTION", help=purpose)
+    group.add_argument("--llm-url", metavar="URL", help="an OpenAI-compatible endpoint (default: $FRX_LLM_URL)")
+    group.add_argument("--llm-model", metavar="NAME", help="default: $FRX_LLM_MODEL")
+    group.add_argument("--llm-timeout", type=positive, default=120, metavar="S", help="of silence (default: 120)")
+    group.add_argument("--llm-max-tokens", type=whole_number(1), metavar="N", help="default: the server's")
+
+
+def require_workload(args: argparse.Namespace) -> None:
+    if not args.workload:
+        args.parser.error("give the program after --, as in: -- python train.py")
+
+
 def whole_number(least: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not (text.isascii() and text.isdecimal()) or len(text) > 18 or int(text) < least:
@@ -118,96 +162,7 @@ def positive(text: str) -> float:
 
 
 def share(text: str) -> float:
-    return 0.0 if text.strip("0.") == "" and "0" in text else positive(text)
-
-
-def split_words(text: str, option: str) -> list[str]:
-    try:
-        return shlex.split(text)
-    except ValueError as error:
-        raise FrxError(f"{option}: {str(error).lower()}") from None
-
-
-def filters_from(args: argparse.Namespace) -> Filters:
-    from frx.collect.ncu_command import Filters
-
-    extra = [word for text in args.ncu_arg for word in split_words(text, "--ncu-arg")]
-    return Filters(
-        args.kernel_name, args.launch_skip, args.launch_count, args.target_processes, extra, args.all_launches
-    )
-
-
-def options_from(args: argparse.Namespace) -> Options:
-    from frx.rulebook.setup import Options
-
-    limits = {}
-    for setting in args.set:
-        name, _, value = setting.partition("=")
-        try:
-            limits[name.strip()] = float(value)
-        except ValueError:
-            raise FrxError(f'--set takes NAME=NUMBER, as in sector_waste=0.4, not "{setting}"') from None
-    config, profile = (None if text is None else Path(text) for text in (args.config, args.arch_profile))
-    return Options([Path(folder) for folder in args.rules], config, limits, args.gpu_model, profile)
-
-
-def _import_numpy() -> None:
-    """Without its pool of BLAS threads, which spin for longer than a small analysis takes. No child inherits this."""
-    if "OPENBLAS_NUM_THREADS" not in os.environ:
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"
-        try:
-            importlib.import_module("numpy")
-        finally:
-            del os.environ["OPENBLAS_NUM_THREADS"]
-
-
-def setup_from(args: argparse.Namespace) -> Setup:
-    _import_numpy()
-    from frx.render.messages import template_names
-    from frx.rulebook.setup import prepare
-
-    return prepare(options_from(args), template_names)
-
-
-def static_from(args: argparse.Namespace) -> StaticOptions | None:
-    """None if no option about source was given, which spares a profile the imports."""
-    given = [
-        getattr(args, name, None)
-        for name in ("block", "grid", "arg", "launch", "includes", "defines", "build_flags", "with_ptx")
-    ]
-    if not any(given) and getattr(args, "shared_bytes", None) is None:
-        return None
-
-    from frx.static.options import static_options
-
-    scalars = {}
-    for setting in args.arg:
-        name, _, value = setting.partition("=")
-        try:
-            scalars[name.strip()] = int(value, 0) if "x" in value.lower() else float(value)
-        except ValueError:
-            raise FrxError(f'--arg takes NAME=NUMBER, as in n=4096, not "{setting}"') from None
-    flags = [*(f"-D{text}" for text in args.defines), *split_words(args.build_flags, "--build-flags")]
-    return static_options(
-        args.block, args.grid, scalars, args.shared_bytes, args.launch, args.includes, flags, args.with_ptx
-    )
-
-
-def evidence_from(
-    args: argparse.Namespace,
-    inputs: Sequence[str | Path] | None = None,
-    setup: Setup | None = None,
-    draws: bool = False,
-) -> Evidence:
-    setup = setup or setup_from(args)
-
-    from frx.inputs import RunOptions, gather
-
-    with progress_line() as progress:
-        return gather(
-            [Path(name) for name in inputs or args.inputs],
-            setup,
-            progress,
-            static_from(args),
-            RunOptions(args.scope, args.jobs, args.cluster, draws),
-        )
+    with contextlib.suppress(ValueError):
+        if float(text) == 0:
+            return 0.0
+    return positive(text)

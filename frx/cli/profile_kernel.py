@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Sequence
 
 from frx import cli
-from frx.cli.annotate import FILTER_CHOICES
+from frx.cli.options import ANNOTATION_FILTERS
 from frx.version import __version__
 
 
@@ -22,8 +22,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--filepath", required=True, help="its one argument")
     parser.add_argument("--output_filename", required=True, help="NAME, to write NAME.csv")
     parser.add_argument(
-        "--filter", choices=FILTER_CHOICES, help="keep only instructions with this warning, or with any"
+        "--filter", choices=ANNOTATION_FILTERS, help="keep only instructions with this warning, or with any"
     )
     args = parser.parse_args(argv)
     words = ["annotate", f"--ncu-path={args.ncu_path}", f"--output={args.output_filename.removesuffix('.csv')}.csv"]
-    return cli.main([*words, *([f"--filter={args.filter}"] if args.filter else []), "--", args.exe_path, args.filepath])
+    if args.filter:
+        words.append(f"--filter={args.filter}")
+    return cli.main([*words, "--", args.exe_path, args.filepath])

@@ -29,7 +29,7 @@ from frx.recorder.markers import Marker
 from frx.secrets import LogFilter, hide_in_command
 
 if TYPE_CHECKING:
-    from frx.readers.traces.recorded import Recorded
+    from frx.sources.runs.formats.recorded import Recorded
 
 NOT_LOADED = "recorder_not_loaded"
 _PROOF_OF_LOADING = "loaded"  # a file that each recorded process touches
@@ -110,7 +110,7 @@ def record(request: Request, folder: Path) -> Collected:
         finally:
             sampler.stop()
         has_loaded = (temporary / _PROOF_OF_LOADING).exists()
-    from frx.readers.traces.recorded import read_recorded_file  # only now, or the workload would wait for numpy
+    from frx.sources.runs.formats.recorded import read_recorded_file  # only now, or the workload would wait for numpy
 
     recorded = read_recorded_file(bundle.events)
     if request.artifacts is not None and not trial:
@@ -173,14 +173,15 @@ def _environment(request: Request, bundle: Bundle, temporary: Path) -> dict[str,
 
 def _import_traces(bundle: Bundle, names: Sequence[str]) -> None:
     """The script's own take the place of frx's window."""
-    from frx.readers import sniff
-    from frx.readers.parts import Part
+    from frx.sources.parts import Part
+    from frx.sources.runs.kinds import TIMELINE_KINDS, kind_of
 
     ours, traces = list(bundle.profiler.iterdir()), []
     for path in dict.fromkeys(Path(name).resolve() for name in names):
         if path.is_file() and not path.is_relative_to(bundle.folder.resolve()):
             with contextlib.suppress(FrxError), Part(path).open() as stream:
-                traces += [path] * (sniff.kind_of(stream, path) in (sniff.TRACE, sniff.NSYS))
+                if kind_of(stream.head) in TIMELINE_KINDS:
+                    traces.append(path)
     try:
         for at, path in enumerate(traces):
             target = bundle.profiler / path.name

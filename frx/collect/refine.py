@@ -13,12 +13,12 @@ from frx.collect.record import Collected, Request, record
 from frx.collect.suggest import Sources, Suggestion, markers_text, sampled_lines, suggest
 from frx.collect.trials import require_steps
 from frx.errors import FrxError
-from frx.readers.parts import is_container, parts_of
-from frx.readers.traces.manifest import Manifest, read_manifest
-from frx.readers.traces.recorded import Recorded, read_recorded
-from frx.readers.traces.step_log import json_lines
-from frx.timeline.host import Settings
-from frx.timeline.ranges import RangeTime, range_times
+from frx.sources.parts import is_container, parts_of
+from frx.sources.runs.formats.manifest import Manifest, read_manifest
+from frx.sources.runs.formats.recorded import Recorded, read_recorded
+from frx.sources.runs.formats.step_log import json_lines
+from frx.sources.runs.passes.ranges import RangeTime, range_times
+from frx.sources.runs.settings import Settings
 
 _MOST_LINES = 5
 
@@ -78,7 +78,7 @@ class Round:
         return sorted(lines, key=lambda one: -one.share)[:_MOST_LINES]
 
 
-def refine(
+def run_rounds(
     request: Request, folder: Path, rounds: int, settings: Settings, finished: Callable[[Collected], None]
 ) -> tuple[list[Round], bool]:
     """All whole rounds, earlier ones included, and whether there is nothing left to mark."""

@@ -13,10 +13,10 @@ from pathlib import Path
 from frx.collect.marker_files import parse_source
 from frx.collect.record import digest
 from frx.errors import FrxError
-from frx.readers.traces.manifest import Manifest
-from frx.readers.traces.recorded import Place, Recorded
 from frx.recorder import markers as tree_of
-from frx.timeline.ranges import RangeTime
+from frx.sources.runs.formats.manifest import Manifest
+from frx.sources.runs.formats.recorded import Place, Recorded
+from frx.sources.runs.passes.ranges import RangeTime
 
 MOST = 40
 _DOING = {"input": ", waiting for the loader", "checkpoint": ", saving", "sync": ", waiting for the GPU", "other": ""}

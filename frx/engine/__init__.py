@@ -1,1 +1,1 @@
-"""Derive, detect, reconcile and rank. It names no rule and no metric."""
+"""Join, derive, detect, reconcile and rank. It imports no source, and names no rule and no metric."""

@@ -1,4 +1,4 @@
-"""Run one rule's detectors on every row of a scope, and reconcile their layers by directness."""
+"""Run one rule's detectors on every row of a subject's scope, and reconcile their layers by directness."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import numpy as np
 from frx.engine.facts import Facts
 from frx.expr.evaluate import fill
 from frx.expr.syntax import Expression
-from frx.rulebook.checks import detector_scope
 from frx.rulebook.model import Detector, Rule
-from frx.table.scopes import COMPILED, LAYERS, MEASURED, SOURCE, is_about_the_run, lineage
+from frx.rulebook.scoping import detector_scope, detector_subject
+from frx.table.scopes import COMPILED, DIRECTNESS, MEASURED, SOURCE, SubjectKind
 from frx.table.table import Array
 
 STATUSES = ("confirmed", "measured", "likely", "possible", "refuted", "quiet", "unknown")
@@ -37,46 +37,67 @@ class Detection:
         return [detector for detector, truth in zip(self.detectors, self.truths, strict=True) if truth[row] == 1]
 
 
-def detectors_for(facts: Facts, rule: Rule, scope: str) -> list[Detector]:
+def detectors_for(facts: Facts, rule: Rule, kind: SubjectKind) -> list[Detector]:
+    """Return a rule's detectors for one kind of subject, in the layers of which there is evidence."""
     present = (detector for detector in rule.detectors if detector.layer in facts.table.layers)
-    return [
-        one for one in present if is_about_the_run(one.layer, detector_scope(facts.book, one)) == (scope == "timeline")
-    ]
+    return [detector for detector in present if detector_subject(facts.book, detector) == kind]
 
 
-def detect(facts: Facts, rule: Rule, detectors: list[Detector], scope: str) -> Detection:
-    size = facts.table.size(scope)
-    detectors = sorted(detectors, key=lambda detector: LAYERS[detector.layer])
-    by_directness = np.full((3, size), np.nan)
+def detect_all(facts: Facts, kind: SubjectKind) -> dict[str, Detection]:
+    """Return the detection of every rule that is in force and has a detector for this evidence."""
+    rules = (rule for rule in facts.book.rules.values() if rule.kind != "annotation")
+    return {
+        rule.id: detect(facts, rule, kind)
+        for rule in rules
+        if rule.id not in facts.book.disabled and detectors_for(facts, rule, kind)
+    }
+
+
+def detect(facts: Facts, rule: Rule, kind: SubjectKind) -> Detection:
+    size = facts.table.size(kind.scope)
+    layers = facts.layout.layers
+    detectors = sorted(detectors_for(facts, rule, kind), key=lambda detector: layers[detector.layer].directness)
+    by_directness = np.full((len(DIRECTNESS), size), np.nan)
     saving: Array = np.full(size, np.nan)
     waste: Array = np.full(size, np.nan)
     truths = []
     for detector in detectors:
-        directness = LAYERS[detector.layer]
-        truth = _per_row(facts, detector, detector.when, scope)
+        directness = layers[detector.layer].directness
+        truth = _per_row(facts, detector, detector.when, kind.scope)
         truths.append(truth)
         by_directness[directness] = np.fmax(by_directness[directness], truth)
-        size_of = {part: _per_row(facts, detector, part, scope) for part in (detector.saving, detector.waste) if part}
-        if detector.saving and directness == MEASURED:
-            saving = fill(saving, np.where(truth == 1, np.clip(size_of[detector.saving], 0, 1), np.nan))
-        # Without a measured time, a saving is only a prediction of waste.
-        if estimate := detector.waste or (detector.saving if directness != MEASURED else None):
-            waste = fill(waste, np.where(truth == 1, np.clip(size_of[estimate], 0, 1), np.nan))
+        waste_expression = detector.waste
+        if directness != MEASURED:  # without a measured time, a saving is only a prediction of waste
+            waste_expression = detector.waste or detector.saving
+        elif detector.saving:
+            saving = fill(saving, _share_where(truth, _per_row(facts, detector, detector.saving, kind.scope)))
+        if waste_expression:
+            waste = fill(waste, _share_where(truth, _per_row(facts, detector, waste_expression, kind.scope)))
     return Detection(rule, tuple(detectors), tuple(truths), _reconcile(by_directness), saving, waste)
 
 
-def _per_row(facts: Facts, detector: Detector, expression: Expression, scope: str) -> Array:
-    """A detector on finer rows, such as lines, speaks for their owner by its largest value among those that fire."""
+def finer_scope(facts: Facts, detector: Detector, scope: str) -> str | None:
+    """Return the scope of a detector that judges other rows than the subject's, such as its lines or its steps."""
     own = detector_scope(facts.book, detector) or scope
-    if own in lineage(scope) or own == "device":
+    return None if own in facts.layout.visible_from(scope) else own
+
+
+def _share_where(truth: Array, values: Array) -> Array:
+    return np.where(truth == 1, np.clip(values, 0, 1), np.nan)
+
+
+def _per_row(facts: Facts, detector: Detector, expression: Expression, scope: str) -> Array:
+    """A detector on finer rows speaks for their owner by its largest value among the rows that fire."""
+    finer = finer_scope(facts, detector, scope)
+    if finer is None:
         return facts.evaluate(expression, scope)
-    values = facts.evaluate(expression, own)
+    values = facts.evaluate(expression, finer)
     if expression is not detector.when:
-        values = np.where(facts.evaluate(detector.when, own) == 1, values, np.nan)
-    common = next(outer for outer in lineage(own) if outer in lineage(scope))
-    result = np.full(facts.table.size(common), np.nan)
-    np.fmax.at(result, facts.owners(own, common), values)
-    return np.asarray(result[facts.owners(scope, common)])
+        values = np.where(facts.holds(detector.when, finer), values, np.nan)
+    common = facts.layout.common(finer, scope)
+    largest = np.full(facts.table.size(common), np.nan)
+    np.fmax.at(largest, facts.owners(finer, common), values)
+    return np.asarray(largest[facts.owners(scope, common)])
 
 
 def _reconcile(truth: Array) -> Array:

@@ -1,119 +1,146 @@
-"""A fact table seen through a rulebook: derived facts appear when they are first asked for."""
+"""A frozen fact table seen through a rulebook. A derived fact is computed when it is first asked for."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 
 import numpy as np
 
-from frx.engine.gpu import Gpu
 from frx.expr.evaluate import evaluate, missing, typed, unknown_names
 from frx.expr.syntax import Expression
+from frx.rulebook.gpu import Gpu
 from frx.rulebook.model import LIMIT_PREFIX, Fact, NcuAliases, Rulebook
-from frx.table.scopes import finest, lineage
-from frx.table.table import Array, Column, FactTable, Value, blank, cell
+from frx.table.scopes import DEVICE_SCOPE, MEASURED
+from frx.table.table import Array, Column, FactTable, Value, blank, cell, dtype_of
 
 
 class Facts:
     def __init__(self, table: FactTable, book: Rulebook, gpus: Sequence[Gpu]) -> None:
         """`gpus` follow the rows of the device scope."""
-        self.table, self.book, self.gpus = table, book, gpus
-        self.limits = book.limits()
-        self._settled: set[str] = set()
+        self.table = table
+        self.book = book
+        self.layout = table.layout
+        self.gpus = gpus
+        self._limits = book.limits()
+        self._columns: dict[str, Column] = {}
         self._owners: dict[tuple[str, str], Array] = {}
         self._results: dict[tuple[str, str], Array] = {}
-        for name in dict.fromkeys(name for gpu in gpus for name in gpu.facts):
-            unit = book.facts[name].unit
-            values = np.array([gpu.facts.get(name) for gpu in gpus], dtype=object if unit == "text" else float)
-            table.columns.setdefault(name, Column("device", values, unit, "spec", ("GPU specifications",)))
 
     def column(self, name: str) -> Column:
-        if name.startswith(LIMIT_PREFIX):
-            limit = self.limits[name.removeprefix(LIMIT_PREFIX)]
-            values = np.array([gpu.limits[limit.name] for gpu in self.gpus], dtype=float)
-            return Column("device", values, limit.unit or "number", "spec", (limit.origin,))
-        if name not in self._settled:
-            self._settled.add(name)
-            self.table.columns[name] = self._derived(self.book.facts[name])
-        return self.table.columns[name]
+        """Return a fact's or a limit's values, with the gaps filled that can be derived."""
+        if name not in self._columns:
+            is_limit = name.startswith(LIMIT_PREFIX)
+            self._columns[name] = self._limit_column(name) if is_limit else self._derived(self.book.facts[name])
+        return self._columns[name]
+
+    def _limit_column(self, name: str) -> Column:
+        limit = self._limits[name.removeprefix(LIMIT_PREFIX)]
+        values = np.array([gpu.limits[limit.name] for gpu in self.gpus], dtype=float)
+        return Column(DEVICE_SCOPE, values, limit.unit or "number", "spec", (limit.origin,))
 
     def _derived(self, fact: Fact) -> Column:
-        size = self.table.size(fact.scope)
-        column = self.table.columns.get(fact.name) or Column(
-            fact.scope, blank(size, fact.unit), fact.unit, "derived", ()
-        )
+        column = self.table.columns.get(fact.name)
+        if column is None:
+            column = Column(fact.scope, blank(self.table.size(fact.scope), fact.unit), fact.unit, "derived", ())
         for expression in fact.derive:
             gaps = missing(column.values)
             if not gaps.any():
                 break
-            values = typed(evaluate(expression, Rows(self, fact.scope)), text=fact.unit == "text")
-            gaps &= ~missing(values)
-            if gaps.any():
-                index = np.where(gaps, len(column.origins), 0 if column.origin_index is None else column.origin_index)
+            values = typed(evaluate(expression, ScopeRows(self, fact.scope)), text=fact.unit == "text")
+            filled = gaps & ~missing(values)
+            if filled.any():
+                earlier_origins = 0 if column.origin_index is None else column.origin_index
                 column = replace(
                     column,
-                    values=np.where(gaps, values, column.values),
+                    values=np.where(filled, values, column.values),
                     origins=(*column.origins, expression.source),
-                    origin_index=index.astype(np.int16),
+                    origin_index=np.where(filled, len(column.origins), earlier_origins).astype(np.int32),
                 )
         return column
 
     def derive_all(self) -> FactTable:
-        for name in self.book.facts:
-            self.column(name)
-        return self.table
+        """Return a table that also holds every derived fact."""
+        return replace(self.table, columns=MappingProxyType({name: self.column(name) for name in self.book.facts}))
+
+    def limit(self, name: str) -> float:
+        """Return a limit of the first GPU, which is the one that holds for the input as a whole."""
+        return self.gpus[0].limits[name]
 
     def owners(self, scope: str, outer: str) -> Array:
+        """Return, for each row of `scope`, its row of `outer`. A row that is on no device gets the first."""
         if (scope, outer) not in self._owners:
-            # The run's limits are those of its first GPU.
-            inside = outer in lineage(scope)
-            owners = self.table.owners(scope, outer) if inside else np.zeros(self.table.size(scope), dtype=np.intp)
-            self._owners[scope, outer] = owners
+            if outer in self.layout.lineage(scope):
+                self._owners[scope, outer] = self.table.owners(scope, outer)
+            else:
+                self._owners[scope, outer] = np.zeros(self.table.size(scope), dtype=np.intp)
         return self._owners[scope, outer]
 
     def evaluate(self, expression: Expression, scope: str) -> Array:
         key = (expression.source, scope)
         if key not in self._results:
-            self._results[key] = evaluate(expression, Rows(self, scope))
+            self._results[key] = evaluate(expression, ScopeRows(self, scope))
         return self._results[key]
 
+    def holds(self, condition: Expression, scope: str) -> Array:
+        """Return for each row whether a condition is known to be true."""
+        return np.asarray(self.evaluate(condition, scope) == 1)
+
     def value(self, name: str, scope: str, row: int) -> Value:
-        """A fact as one row of `scope` sees it."""
+        """Return a fact as one row of `scope` sees it."""
         column = self.column(name)
         return cell(column.values, self.owners(scope, column.scope)[row])
 
+    def text(self, name: str, scope: str, row: int) -> str | None:
+        value = self.value(name, scope, row)
+        return None if value is None else str(value)
+
+    def number(self, name: str, scope: str, row: int) -> float | None:
+        value = self.value(name, scope, row)
+        return value if isinstance(value, float) else None
+
+    def whole_number(self, name: str, scope: str, row: int) -> int | None:
+        value = self.number(name, scope, row)
+        return None if value is None else int(value)
+
     def sees(self, scope: str, names: Iterable[str]) -> bool:
-        """Whether a row of `scope` has one value of each of these facts."""
-        return self.book.scopes_of(names) <= {*lineage(scope), "device"}
+        """Return whether a row of `scope` has one value of each of these facts."""
+        return self.book.scopes_of(names) <= self.layout.visible_from(scope)
 
     def inside(self, inner: str, scope: str, row: int) -> Array:
-        """Which rows of `inner` belong with one row of `scope`. A launch goes with its kernel's source lines."""
-        common = next(outer for outer in lineage(inner) if outer in lineage(scope))
+        """Return which rows of `inner` belong with one row of `scope`. A launch goes with its kernel's source lines."""
+        common = self.layout.common(inner, scope)
         return np.asarray(self.owners(inner, common) == self.owners(scope, common)[row])
 
     def lacking(self, expression: Expression, scope: str, row: int) -> list[str]:
-        return unknown_names(expression, Rows(self, scope, np.array([row])), 0)
+        """Return the facts whose absence leaves an expression unknown in one row."""
+        return unknown_names(expression, ScopeRows(self, scope, np.array([row])), 0)
 
     def is_predicted(self, name: str) -> bool:
-        """Whether a fact rests on the compiler or the source, and not on a run alone."""
-        if name.partition(".")[0] in ("ptx", "sass", "source", "site"):
+        """Return whether a fact rests on the compiler or the source, and not on a run alone."""
+        family = name.partition(".")[0]
+        if family in self.layout.layers and self.layout.layers[family].directness != MEASURED:
             return True
         fact = self.book.facts.get(name)
-        if fact is None or not fact.derive or fact.ncu != NcuAliases():
+        if fact is None:
+            return False
+        if self.layout.scopes[fact.scope].predicted:
+            return True
+        if not fact.derive or fact.ncu != NcuAliases():
             return False
         return all(any(map(self.is_predicted, expression.names)) for expression in fact.derive)
 
     def describe(self, name: str) -> tuple[str, str]:
-        """The title and unit of a fact or limit."""
+        """Return the title and the unit of a fact or a limit."""
         if fact := self.book.facts.get(name):
             return fact.title, fact.unit
-        return name, self.limits[name.removeprefix(LIMIT_PREFIX)].unit or "number"
+        return name, self._limits[name.removeprefix(LIMIT_PREFIX)].unit or "number"
 
 
 @dataclass(frozen=True)
-class Rows:
-    """All rows of a scope, or those in `index`."""
+class ScopeRows:
+    """All rows of a scope, or those in `index`, as an expression reads them."""
 
     facts: Facts
     scope: str
@@ -130,17 +157,17 @@ class Rows:
         owners = self.facts.owners(self.scope, column.scope)
         return column.values[owners if self.index is None else owners[self.index]]
 
-    def inner(self, names: tuple[str, ...]) -> tuple[Rows, Array]:
-        scope = finest(self.facts.book.scopes_of(names)) or self.scope
+    def inner(self, names: tuple[str, ...]) -> tuple[ScopeRows, Array]:
+        scope = self.facts.layout.finest(self.facts.book.scopes_of(names)) or self.scope
         owners = self.facts.owners(scope, self.scope)
         if self.index is None:
-            return Rows(self.facts, scope), owners
+            return ScopeRows(self.facts, scope), owners
         inside = np.flatnonzero(np.isin(owners, self.index))
-        return Rows(self.facts, scope, inside), np.searchsorted(self.index, owners[inside])
+        return ScopeRows(self.facts, scope, inside), np.searchsorted(self.index, owners[inside])
 
 
 @dataclass(frozen=True)
-class Blank:
+class UnknownRow:
     """One row of which nothing is known."""
 
     facts: Facts
@@ -149,5 +176,33 @@ class Blank:
     def column(self, name: str) -> Array:
         return blank(1, self.facts.describe(name)[1])
 
-    def inner(self, names: tuple[str, ...]) -> tuple[Blank, Array]:
+    def inner(self, names: tuple[str, ...]) -> tuple[UnknownRow, Array]:
         return self, np.zeros(1, dtype=np.intp)
+
+
+@dataclass(frozen=True)
+class ExtendedRow:
+    """One row of a scope, with further values that are in no table."""
+
+    facts: Facts
+    scope: str
+    row: int
+    values: Mapping[str, Value]
+    units: Mapping[str, str]  # of those values
+    size: int = 1
+
+    def lookup(self, name: str) -> tuple[Value, str]:
+        """Return a name's value and its unit."""
+        if name in self.units:
+            return self.values[name], self.units[name]
+        return self.facts.value(name, self.scope, self.row), self.facts.describe(name)[1]
+
+    def holds(self, condition: Expression) -> bool:
+        return bool(evaluate(condition, self)[0] == 1)
+
+    def column(self, name: str) -> Array:
+        value, unit = self.lookup(name)
+        return np.array([value], dtype=dtype_of(unit))
+
+    def inner(self, names: tuple[str, ...]) -> tuple[ScopeRows, Array]:
+        return ScopeRows(self.facts, self.scope, np.array([self.row])).inner(names)

@@ -4,49 +4,52 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from frx.engine.detect import STATUSES, detect, detectors_for
+from frx.engine.detect import STATUSES, detect
 from frx.engine.facts import Facts
-from frx.engine.gpu import Seen, resolve_gpu
-from frx.engine.judge import judge_kernels, judge_run
+from frx.engine.join import device_rows
+from frx.engine.judge import judge
 from frx.errors import FrxError
+from frx.rulebook.gpu import resolve_gpu
 from frx.rulebook.model import Rule, Rulebook, RuleTest
 from frx.rulebook.setup import Setup
-from frx.table.scopes import LAYERS, PARENT
-from frx.table.table import Column, FactTable, cell
+from frx.table.builder import TableBuilder
+from frx.table.observations import ReportedGpu, Rows
+from frx.table.scopes import DEVICE_SCOPE, SUBJECTS
+from frx.table.table import Value, cell
 
 _SAVING_TOLERANCE = 0.01
 
 
-def given_facts(book: Rulebook, given: Mapping[str, float | str | bool | None], gpu: str | None = None) -> Facts:
-    """A table with one row in every scope."""
-    table = FactTable(layers=set(LAYERS))
-    for scope in filter(PARENT.get, PARENT):
-        table.add_scope(scope, ["test"], [0])
-    for name, value in given.items():
-        fact = book.facts[name]
-        values = np.array([value], dtype=object if fact.unit == "text" else float)
-        table.columns[name] = Column(fact.scope, values, fact.unit, "test", ("given",))
-    return Facts(table, book, [resolve_gpu(Seen(), Setup(book, book.specs.model(gpu) if gpu else None))])
+def given_facts(book: Rulebook, given: Mapping[str, Value], gpu_model: str | None = None) -> Facts:
+    """Return a table with one row in every scope, and evidence in every layer."""
+    gpu = resolve_gpu(ReportedGpu(), Setup(book, book.specs.model(gpu_model) if gpu_model else None))
+    # A test that gives a fact of the GPU as unknown means it so.
+    gpu = replace(gpu, facts={name: value for name, value in gpu.facts.items() if name not in given})
+    builder = TableBuilder(book.layout, book.unit_of)
+    for scope in book.layout.scopes:
+        if scope == DEVICE_SCOPE:
+            builder.add(device_rows([gpu], book))
+        values = {name: value for name, value in given.items() if book.facts[name].scope == scope}
+        builder.add(Rows(scope, "test", ["test"], [values], keys=[0]))
+    return Facts(builder.freeze(book.layout.layers, {}), book, [gpu])
 
 
 def failures(book: Rulebook, rule: Rule, test: RuleTest) -> list[str]:
+    """Return each way in which a rule's outcome differs from what its test expects."""
     try:
         facts = given_facts(book, test.given, test.gpu)
     except FrxError as error:
         return [str(error)]
-    by_scope = {
-        scope: detect(facts, rule, detectors_for(facts, rule, scope), scope) for scope in ("launch", "timeline")
-    }
-    scope = min(by_scope, key=lambda scope: (by_scope[scope].status[0], not by_scope[scope].detectors))
-    detection = by_scope[scope]
-    got: dict[str, Any] = {"status": STATUSES[detection.status[0]], "saving": cell(detection.saving, 0)}
+    detections = {kind: detect(facts, rule, kind) for kind in SUBJECTS.values()}
+    # A rule may judge both kernels and runs. The test is about the subject for which it decides most.
+    kind = min(detections, key=lambda kind: (detections[kind].status[0], not detections[kind].detectors))
+    detection = detections[kind]
+    got: dict[str, Value] = {"status": STATUSES[detection.status[0]], "saving": cell(detection.saving, 0)}
     if "primary" in test.expect:
-        subject = judge_kernels(facts)[0] if scope == "launch" else judge_run(facts)
-        primary = subject.primary if subject else None
+        primary = judge(facts, kind)[0].primary
         got["primary"] = primary.rule.id if primary else None
     return [
         f"{key} is {_shown(got[key])}, expected {_shown(wanted)}"
@@ -66,4 +69,6 @@ def _meets(value: Any, wanted: Any) -> bool:
 def _shown(value: Any) -> str:
     if isinstance(value, dict):
         return " and ".join(f"{side} {bound:g}" for side, bound in value.items())
-    return "null" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return "null" if value is None else str(value)

@@ -8,10 +8,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from frx.readers.traces import events as ev
+from frx.sources.runs.formats import events as ev
 from frx.table.table import Array
 
 ACTIVITIES = ("kernel", "nvtx", "nvtx-kernel", "cuda-api")
+SKIPPED_ACTIVITIES = ("osrt", "sched")  # which other converters write
 _CATEGORIES = {
     ev.KERNEL: "kernel", ev.COPY: "gpu_memcpy", ev.MEMSET: "gpu_memset", ev.GRAPH: "gpu_graph", ev.API: "cuda_runtime",
     ev.OPERATOR: "cpu_op", ev.ANNOTATION: "user_annotation", ev.PYTHON: "python_function", ev.OVERHEAD: "overhead",

@@ -11,10 +11,10 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from frx.compare.model import Comparison
 from frx.paths import data_folder
 from frx.render import formats, plots
 from frx.render.templates import FILTERS, render
-from frx.report.comparison import Comparison
 from frx.report.evidence import Evidence
 from frx.report.kernel_figures import kernel_figures
 from frx.report.model import Report
@@ -68,7 +68,7 @@ def report_page(evidence: Evidence, report: Report) -> str:
         ["page.js", "timeline.js"],
         report=report,
         figures=list(kernel_figures(evidence, report)),
-        run=run_figures(evidence.run.timelines, evidence.facts, report) if evidence.run else None,
+        run=run_figures(evidence, report),
         prompt=render("llm_prompt.txt", report=report, sources=()),
     )
 

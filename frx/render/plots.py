@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from frx.engine.gpu import Peak
 from frx.report.model import Kernel
+from frx.rulebook.gpu import Peak
 
 LEFT, RIGHT, TOP, BOTTOM = 92, 624, 14, 286
 _MOST_POINTS = 60

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from frx.report.gate import REGRESSION, Gate, Result
+from frx.compare.gate import REGRESSION, Gate, Result
 from frx.report.model import Location
 from frx.rulebook.model import Rulebook
 from frx.version import __version__

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from frx.errors import FrxError
-from frx.readers.profile import Instruction, Profile
-from frx.report.findings import Describer
-from frx.report.locations import line_location
+from frx.report.describer import Describer
+from frx.report.locations import location_of
 from frx.report.model import Location
-from frx.rulebook.checks import detector_scope
+from frx.rulebook.scoping import detector_scope
+from frx.sources.ncu.profile import Instruction, Listing, Profile
 
-FILTERS = {"access": {"Access"}, "stall": {"Stall"}, "warning": {"Access", "Stall"}}
+_KIND_BY_FILTER = {"access": "Access", "stall": "Stall"}  # "warning" keeps those of any kind
+
+
+@dataclass(frozen=True)
+class _Warning:
+    kind: str
+    message: str
 
 
 @dataclass(frozen=True)
@@ -35,36 +42,52 @@ class AnnotatedLaunch:
     lines: tuple[AnnotatedLine, ...]
 
 
-def annotate(describer: Describer, profile: Profile, only: str | None) -> list[AnnotatedLaunch]:
-    facts = describer.facts
+def annotate_profile(describer: Describer, profile: Profile, only: str | None) -> list[AnnotatedLaunch]:
+    """`only` is "access", "stall" or "warning", to keep just the instructions with such a warning."""
     if not profile.listings:
         raise FrxError(
             "the input has no source page. Give a .ncu-rep collected with --set full, or export one with: "
             "ncu --import REPORT --csv --page source --print-source cuda,sass"
         )
+    warnings = _warnings(describer)
+    launches = []
+    first_row = 0
+    for listing in profile.listings:
+        launch = profile.launches[listing.launch]
+        lines = (line for line in _lines(describer, listing, first_row, warnings) if _is_kept(line, only))
+        launch_id = launch.id or str(listing.launch)
+        launches.append(
+            AnnotatedLaunch(launch.kernel, launch_id, listing.header, len(listing.instructions), tuple(lines))
+        )
+        first_row += len(listing.instructions)
+    return launches
+
+
+def _warnings(describer: Describer) -> dict[int, list[_Warning]]:
+    """Return the warnings by the row of their instruction."""
+    facts = describer.facts
     warnings = defaultdict(list)
     for rule in facts.book.rules.values():
-        for detector in () if rule.id in facts.book.disabled else rule.detectors:
-            if detector_scope(facts.book, detector) == "line":
-                for row in np.flatnonzero(facts.evaluate(detector.when, "line") == 1).tolist():
-                    message = describer.message(detector.message, "line", row) or f"{rule.title}."
-                    warnings[row].append((rule.warning or rule.id, message))
-    launches, first = [], 0
-    for listing in profile.listings:
-        lines = []
-        for at, instruction in enumerate(listing.instructions):
-            found = sorted(warnings.get(first + at, ()), key=lambda warning: warning[0])
-            if only:
-                found = found if only == "warning" or FILTERS[only] & {kind for kind, _ in found} else []
-            if found or not only:
-                kinds = tuple(dict.fromkeys(kind for kind, _ in found))
-                location = line_location(facts, first + at)
-                lines.append(AnnotatedLine(at + 1, instruction, location, kinds, tuple(text for _, text in found)))
-        launch = profile.launches[listing.launch]
-        launches.append(
-            AnnotatedLaunch(
-                launch.kernel, launch.id or str(listing.launch), listing.header, len(listing.instructions), tuple(lines)
-            )
-        )
-        first += len(listing.instructions)
-    return launches
+        for detector in rule.detectors:
+            if rule.id in facts.book.disabled or detector_scope(facts.book, detector) != "line":
+                continue
+            for row in np.flatnonzero(facts.holds(detector.when, "line")).tolist():
+                message = describer.message(detector.message, "line", row) or f"{rule.title}."
+                warnings[row].append(_Warning(rule.warning or rule.id, message))
+    return warnings
+
+
+def _lines(
+    describer: Describer, listing: Listing, first_row: int, warnings: Mapping[int, list[_Warning]]
+) -> Iterator[AnnotatedLine]:
+    for at, instruction in enumerate(listing.instructions):
+        own = sorted(warnings.get(first_row + at, ()), key=lambda warning: warning.kind)
+        kinds = tuple(dict.fromkeys(warning.kind for warning in own))
+        location = location_of(describer.facts, "line", first_row + at)
+        yield AnnotatedLine(at + 1, instruction, location, kinds, tuple(warning.message for warning in own))
+
+
+def _is_kept(line: AnnotatedLine, only: str | None) -> bool:
+    if only is None:
+        return True
+    return _KIND_BY_FILTER[only] in line.kinds if only in _KIND_BY_FILTER else bool(line.kinds)

@@ -1,171 +1,138 @@
-"""Rank what was judged across kernels and the run, and put the report together."""
+"""Judge the evidence, and put the report together."""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from frx.engine.facts import Facts
-from frx.engine.judge import Outcome, Subject, judge_kernels, judge_run
+from frx.engine.judge import Subject, judge, judge_run
+from frx.engine.rank import Ranked, leading_finding, leading_kernel_finding, rank_findings
 from frx.errors import FrxError
-from frx.report import guidance
+from frx.report import notes
 from frx.report.commands import Commands
+from frx.report.describer import Describer, MessageWriter
 from frx.report.evidence import Evidence
-from frx.report.findings import Describer, MessageWriter
+from frx.report.findings import FindingWriter, KernelEntry
 from frx.report.kernels import KernelWriter
 from frx.report.model import SCHEMA_VERSION, GpuInfo, Report
-from frx.report.run_view import run_view, steps_view, timeline_views, with_lines
-
-_NEGLIGIBLE = 0.005  # a score that prints as 0.00
-_DAMAGE = (
-    "truncated_input",
-    "damaged_rows",
-    "unreadable_file",
-    "unexplained_idle",
-    "guessed_columns",
-    "mixed_inputs",
-    "missing_ranks",
-)
-_NEEDS_A_MODEL = ("gpu_unknown", "gpu_assumed")
-
-Judged = tuple[Subject, Outcome]
+from frx.report.next_steps import NextSteps
+from frx.table.scopes import KERNEL
 
 
-def select(facts: Facts, subjects: list[Subject], pattern: str | None) -> list[Subject]:
+@dataclass(frozen=True)
+class _Verdict:
+    run: Subject | None
+    kernels: list[Subject]  # those with most at stake first. Each one's weight is its share of all time
+    shares: dict[int, float | None]  # by a kernel's index: that share, where it is known
+    ranked: list[Ranked]  # the lead comes first
+    lead: Ranked | None
+    kernel_lead: Ranked | None
+    focus: Subject | None  # the kernel that the notes and the next steps are about
+
+
+def build_report(evidence: Evidence, write: MessageWriter, kernel: str | None = None) -> Report:
+    """`kernel` is a regular expression for the names of the kernels to keep."""
+    facts = evidence.facts
+    describer = Describer(facts, write)
+    verdict = _reach_verdict(facts, kernel)
+    input_notes = notes.about_the_input(evidence, describer, needs_gpu_model=verdict.focus is not None)
+    entries = {
+        subject.index: KernelEntry(facts.table.entities["kernel"][subject.index], at, verdict.shares[subject.index])
+        for at, subject in enumerate(verdict.kernels)
+    }
+    is_incomplete = any(note.id in facts.book.incomplete_notes for note in input_notes)
+    writer = FindingWriter(describer, Commands(facts.book, evidence.workload), is_incomplete)
+    findings = {
+        id(outcome): writer.finding(subject, outcome, entries[subject.index] if subject.kind == KERNEL else None)
+        for subject, outcome in verdict.ranked
+    }
+    lead = findings[id(verdict.lead.outcome)] if verdict.lead else None
+    kernel_writer = KernelWriter(describer)
+    kernels = tuple(kernel_writer.kernel(subject, verdict.shares[subject.index]) for subject in verdict.kernels)
+    focus = entries[verdict.focus.index].position if verdict.focus else None
+
+    next_steps = NextSteps(evidence, describer, kernels)
+    steps = []
+    if verdict.run:
+        steps += next_steps.about(verdict.run, lead if lead and lead.kernel is None else None)
+    if verdict.focus and focus is not None:
+        kernel_lead = findings[id(verdict.kernel_lead.outcome)] if verdict.kernel_lead else None
+        steps += next_steps.about(verdict.focus, kernel_lead, kernels[focus])
+
+    report = Report(
+        schema_version=SCHEMA_VERSION,
+        primary=lead.rule if lead else None,
+        confidence=lead.confidence if lead else None,
+        inputs=evidence.inputs,
+        layers=tuple(sorted(facts.table.layers)),
+        gpus=tuple(
+            GpuInfo(gpu.name, gpu.cc, gpu.family, gpu.rulebook, gpu.origin, dict(gpu.peaks)) for gpu in facts.gpus
+        ),
+        findings=tuple(findings.values()),
+        kernels=kernels,
+        focus=focus,
+        run=None,
+        timelines=(),
+        steps=None,
+        notes=tuple(dict.fromkeys([*input_notes, *notes.about_kernels(facts, kernels, focus)])),
+        next_steps=tuple(steps),
+    )
+    if verdict.run is None:
+        return report
+    from frx.report.run_view import with_run  # which spares a profile the imports of timelines
+
+    return with_run(report, evidence, describer, verdict.run)
+
+
+def select(facts: Facts, kernels: list[Subject], pattern: str | None) -> list[Subject]:
+    """Return the kernels whose names match."""
     if pattern is None:
-        return subjects
+        return kernels
     try:
         wanted = re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
         raise FrxError(f"--kernel is not a regular expression: {error}") from None
     names = facts.table.entities["kernel"]
-    chosen = [subject for subject in subjects if wanted.search(names[subject.index])]
+    chosen = [kernel for kernel in kernels if wanted.search(names[kernel.index])]
     if not chosen:
-        raise FrxError(f'no kernel matches "{pattern}"; `frx analyze --all` lists the {len(subjects)} that there are')
+        raise FrxError(f'no kernel matches "{pattern}"; `frx analyze --all` lists the {len(kernels)} that there are')
     return chosen
 
 
-def build_report(evidence: Evidence, write: MessageWriter, kernel: str | None = None) -> Report:
-    facts = evidence.facts
-    describer = Describer(facts, write, Commands(facts.book, evidence.workload))
-    rule_notes = guidance.rule_notes(describer)
-    describer = replace(describer, damaged=any(note.id in _DAMAGE for note in (*evidence.notes, *rule_notes)))
-    everything, shares = _weighed(facts)
-    subjects = select(facts, everything, kernel)
-    subjects = sorted(subjects, key=lambda s: (-(s.saving or 0) * s.weight, -s.weight, not s.primary))
-    position = {subject.index: at for at, subject in enumerate(subjects)}
+def _reach_verdict(facts: Facts, pattern: str | None) -> _Verdict:
+    weighed, shares = _weigh(facts, judge(facts, KERNEL))
+    kernels = select(facts, weighed, pattern)
+    kernels.sort(key=lambda kernel: (-(kernel.saving or 0) * kernel.weight, -kernel.weight, not kernel.primary))
     run = judge_run(facts)
-    ranked = sorted(((s, outcome) for s in (*filter(None, [run]), *subjects) for outcome in s.findings), key=_rank)
-    # Set-up kernels are in most PyTorch profiles, and are nobody's subject.
-    is_setup = facts.column("kernel.framework_setup").values == 1
-    judged = [subject for subject in subjects if facts.value("kernel.traced_only", "kernel", subject.index) != 1]
-    own = [subject for subject in judged if not is_setup[subject.index]] or judged
-    kernel_lead = _kernel_lead(own, ranked)
-    lead = _lead(run, kernel_lead)
-    ranked.sort(key=lambda pair: not (lead and pair[1] is lead[1]))
-    names = facts.table.entities["kernel"]
-    findings = tuple(
-        describer.finding(s, outcome, None, None, 1.0)
-        if s is run
-        else describer.finding(s, outcome, names[s.index], position[s.index], shares[s.index])
-        for s, outcome in ranked
-    )
-    writer = KernelWriter(describer)
-    kernels = tuple(writer.kernel(s, shares[s.index], evidence.launches.get(s.index)) for s in subjects)
-    focused = kernel_lead[0] if kernel_lead else max(own, key=lambda subject: subject.weight, default=None)
-    focus = kernels[position[focused.index]] if focused else None
-    view = with_lines(run_view(describer, writer, run), evidence.run) if run and evidence.run else None
-    first = findings[0] if lead else None
-    steps = guidance.run_steps(evidence, first if lead and lead[0] is run else None, view, kernels) if view else []
-    if focus and focused:
-        own_lead = next(
-            (f for f, pair in zip(findings, ranked, strict=True) if kernel_lead and pair[1] is kernel_lead[1]), None
-        )
-        steps += guidance.kernel_steps(evidence, own_lead, focus, is_setup[focused.index])
-    notes = [
-        *evidence.notes,
-        *(note for gpu in facts.gpus for note in gpu.notes if judged or note.id not in _NEEDS_A_MODEL),
-    ]
-    notes += rule_notes + guidance.assumptions(evidence, kernels, subjects) + guidance.gaps(describer, kernels, focus)
-    return Report(
-        schema_version=SCHEMA_VERSION,
-        primary=first.rule if first else None,
-        confidence=first.confidence if first else None,
-        inputs=evidence.inputs,
-        layers=tuple(sorted(facts.table.layers)),
-        gpus=tuple(GpuInfo(g.name, g.cc, g.family, g.rulebook, g.origin, dict(g.peaks)) for g in facts.gpus),
-        findings=findings,
-        kernels=kernels,
-        focus=position[focused.index] if focused else None,
-        run=view,
-        timelines=timeline_views(evidence.run, facts) if evidence.run else (),
-        steps=steps_view(evidence.run) if evidence.run else None,
-        notes=tuple(dict.fromkeys(notes)),
-        next_steps=tuple(steps),
-    )
+    ranked = rank_findings([run, *kernels] if run else kernels, facts.limit("negligible_score"))
+    candidates = _kernels_that_may_lead(facts, kernels)
+    kernel_lead = leading_kernel_finding(candidates, ranked)
+    lead = leading_finding(run, kernel_lead)
+    if lead:
+        ranked.sort(key=lambda finding: finding.outcome is not lead.outcome)
+    focus = kernel_lead.subject if kernel_lead else max(candidates, key=lambda kernel: kernel.weight, default=None)
+    return _Verdict(run, kernels, shares, ranked, lead, kernel_lead, focus)
 
 
-def _weighed(facts: Facts) -> tuple[list[Subject], dict[int, float | None]]:
-    """Kernels whose weight is their share of all time, and the shares that may be claimed.
+def _kernels_that_may_lead(facts: Facts, kernels: Sequence[Subject]) -> list[Subject]:
+    """Leave out what is only traced, and PyTorch's set-up kernels unless there is no other."""
+    judged = [kernel for kernel in kernels if not facts.value("kernel.traced_only", "kernel", kernel.index)]
+    return [kernel for kernel in judged if not facts.value("kernel.framework_setup", "kernel", kernel.index)] or judged
+
+
+def _weigh(facts: Facts, kernels: Sequence[Subject]) -> tuple[list[Subject], dict[int, float | None]]:
+    """Return the kernels with their shares of all time as weights, and the shares that may be claimed.
 
     With a timeline, all time is the run's, and else the kernels'. Without durations, launches only set the order.
     """
-    subjects = judge_kernels(facts)
-    traced = [facts.value("kernel.run_share", "kernel", subject.index) for subject in subjects]
-    total = sum(subject.weight for subject in subjects)
-    if any(share is not None for share in traced):
-        shares = {
-            s.index: share if isinstance(share, float) else None for s, share in zip(subjects, traced, strict=True)
-        }
-        return [replace(subject, weight=shares[subject.index] or 0.0) for subject in subjects], shares
-    shares = {
-        s.index: s.weight / total if s.duration or (s.launches and len(subjects) == 1) else None for s in subjects
-    }
-    return [replace(subject, weight=subject.weight / total) for subject in subjects], shares
-
-
-def _rank(pair: Judged) -> tuple[int, float, float]:
-    """By score. Findings without one go before those whose score is negligible, and predictions go last."""
-    subject, outcome = pair
-    if not outcome.measured:
-        return 3 + (outcome.status != "likely"), -(outcome.waste or 0) * subject.weight, -(outcome.waste or 0)
-    if outcome.saving is None:
-        return 1, -outcome.extent * subject.weight, 0
-    stake = outcome.saving * subject.weight
-    return (0 if stake >= _NEGLIGIBLE else 2), -stake, -subject.weight
-
-
-def _lead(run: Subject | None, kernel: Judged | None) -> Judged | None:
-    """A kernel's fix leads a run only if it wins a worthwhile share of it, and more than the run's own cause."""
-    if not (run and run.primary):
-        return kernel
-    stake = (kernel[1].saving or 0) * kernel[0].weight if kernel else 0
-    return kernel if stake >= run.worthwhile and stake > (run.saving or 0) else (run, run.primary)
-
-
-def _kernel_lead(subjects: Sequence[Subject], ranked: Sequence[Judged]) -> Judged | None:
-    rule_id, primaries = _primary(subjects), {id(subject.primary) for subject in subjects}
-    return next(
-        ((s, outcome) for s, outcome in ranked if outcome.rule.id == rule_id and id(outcome) in primaries), None
-    )
-
-
-def _primary(subjects: Sequence[Subject]) -> str | None:
-    """The cause with most time at stake, if that is worthwhile; else the verdict that holds for most time."""
-    if not any(subject.launches for subject in subjects):  # nothing ran, so the surest and largest prediction leads
-        predictions = [subject.primary for subject in subjects if subject.primary]
-        return min(predictions, key=lambda o: (o.status != "likely", -(o.waste or 0))).rule.id if predictions else None
-    stake: dict[str, float] = defaultdict(float)
-    held: dict[str | None, float] = defaultdict(float)
-    for subject in subjects:
-        primary = subject.primary
-        held[primary.rule.id if primary else None] += subject.weight
-        if primary and primary.saving:
-            stake[primary.rule.id] += primary.saving * subject.weight
-    best = max(stake, key=stake.__getitem__, default=None)
-    if best and stake[best] >= subjects[0].worthwhile * sum(held.values()):
-        return best
-    longest = max(subjects, key=lambda subject: subject.weight).primary
-    return max(held, key=held.__getitem__) or (longest.rule.id if longest else None)
+    shares = {kernel.index: facts.number("kernel.run_share", "kernel", kernel.index) for kernel in kernels}
+    if any(share is not None for share in shares.values()):
+        return [replace(kernel, weight=shares[kernel.index] or 0.0) for kernel in kernels], shares
+    total = sum(kernel.weight for kernel in kernels)
+    weighed = [replace(kernel, weight=kernel.weight / total) for kernel in kernels]
+    for kernel in weighed:
+        if kernel.duration or (kernel.launches and len(kernels) == 1):
+            shares[kernel.index] = kernel.weight
+    return weighed, shares

@@ -5,26 +5,25 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 
 from frx.collect.ncu_command import PLACEHOLDER, Filters, ncu_options
-from frx.engine.gpu import Gpu
-from frx.readers.kernel_names import function_name
+from frx.kernel_names import function_name
+from frx.rulebook.gpu import Gpu
 from frx.rulebook.gpu_specs import Model
 from frx.rulebook.model import Rulebook
 from frx.rulebook.ncu_metrics import RECENT_NAMES, recipe, request, target_chips
 
 
 def kernel_filter(kernel: str | None) -> str | None:
-    """What `--kernel-name` must be given, if the name yields a plain identifier."""
+    """Return what `--kernel-name` must be given, if the name yields a plain identifier."""
     name = function_name(kernel or "")
     return name if re.fullmatch(r"[A-Za-z_]\w{0,120}", name, re.ASCII) else None
 
 
-@dataclass(frozen=True)
 class Commands:
-    book: Rulebook
-    workload: Sequence[str] = PLACEHOLDER
+    def __init__(self, book: Rulebook, workload: Sequence[str]) -> None:
+        self.book = book
+        self.workload = workload or PLACEHOLDER
 
     def validate(self, facts: Iterable[str], kernel: str | None, gpu: Gpu, measured: Collection[str] = ()) -> str:
         """Return an ncu command for just these facts and the duration. `measured` are the input's metrics."""
@@ -36,16 +35,15 @@ class Commands:
         options = ncu_options(wanted, Filters(kernel_filter(kernel)))
         return shlex.join(["ncu", "--config-file", "off", *options, *self.workload])
 
-    def collect(
-        self, kernels: Sequence[str], gpu: Gpu, output: str, launches: int | None = None, skip: int | None = None
-    ) -> str:
-        """A profile with everything that the rules read."""
+    def collect(self, kernel: str | None, gpu: Gpu, launches: int | None = None, skip: int | None = None) -> str:
+        """Return a command that prints a profile with everything that the rules read."""
         words = ["frx", "ncu-command"]
         if gpu.cc in self.book.specs.capabilities:
             words += ["--gpu-model", f"sm_{gpu.cc}".replace(".", "")]
-        names = list(dict.fromkeys(filter(None, map(kernel_filter, kernels))))
-        if names:
-            words += ["--kernel-name", names[0] if len(names) == 1 else f"regex:^({'|'.join(names)})$"]
-        words += ["--launch-skip", str(skip)] if skip else []
-        words += ["--launch-count", str(launches)] if launches else []
-        return f"sudo $({shlex.join([*words, '--', *self.workload])}) > {output}"
+        if name := kernel_filter(kernel):
+            words += ["--kernel-name", name]
+        if skip:
+            words += ["--launch-skip", str(skip)]
+        if launches:
+            words += ["--launch-count", str(launches)]
+        return f"sudo $({shlex.join([*words, '--', *self.workload])})"

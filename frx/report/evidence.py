@@ -3,29 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
 
-from frx.collect.ncu_command import PLACEHOLDER
 from frx.engine.facts import Facts
+from frx.engine.join import join
+from frx.rulebook.setup import Setup
+from frx.sources.context import ReadOptions
+from frx.sources.read import read_inputs
 from frx.table.table import Note
 
-if TYPE_CHECKING:
-    from frx.static.launch import ResolvedLaunch
-    from frx.timeline.run import Run
+Attachment = TypeVar("Attachment")
 
 
 @dataclass(frozen=True)
 class Evidence:
     facts: Facts
-    inputs: tuple[str, ...]
-    notes: tuple[Note, ...] = ()
-    workload: Sequence[str] = PLACEHOLDER
-    launches: Mapping[int, ResolvedLaunch] = field(default_factory=dict)  # what each kernel was predicted for
-    texts: Mapping[str, str] = field(default_factory=dict)  # of the source files
-    run: Run | None = None
-    # As the user named them, to repeat in a command:
-    code: tuple[str, ...] = ()
-    profiles: tuple[str, ...] = ()
-    runs: tuple[str, ...] = ()
-    flags: tuple[str, ...] = ()  # the options that a prediction depends on
+    inputs: tuple[str, ...]  # their names
+    notes: tuple[Note, ...]
+    texts: Mapping[str, str]  # of the source files
+    attachments: tuple[object, ...]
+    # To repeat in a command:
+    paths: Mapping[str, tuple[str, ...]]  # by source, as the user named them
+    workload: Sequence[str]  # empty if it is not known
+    flags: tuple[str, ...]
+
+    def attachment(self, kind: type[Attachment]) -> Attachment | None:
+        return next((one for one in self.attachments if isinstance(one, kind)), None)
+
+
+def gather(paths: Sequence[Path], setup: Setup, options: ReadOptions) -> Evidence:
+    readings = read_inputs(paths, setup, options)
+    observed = [reading.observations for reading in readings]
+    return Evidence(
+        facts=join(observed, setup),
+        inputs=tuple(path.name for path in paths),
+        notes=tuple(note for one in observed for note in one.notes),
+        texts={name: text for one in observed for name, text in one.texts.items()},
+        attachments=tuple(attachment for one in observed for attachment in one.attachments),
+        paths={reading.source: reading.paths for reading in readings},
+        workload=next((one.workload for one in observed if one.workload), ()),
+        flags=tuple(flag for one in observed for flag in one.flags),
+    )

@@ -1,23 +1,34 @@
-"""The report. `report.schema.json` describes its JSON form. Unknown is None."""
+"""The report. msgspec checks saved ones against these types, and generates `report.schema.json` from them.
+
+They are dataclasses, and no `msgspec.Struct`, since programs call `dataclasses.asdict` and `vars` on a report.
+"""
 
 from __future__ import annotations
 
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any, Literal
 
-from frx.engine.gpu import Peak
+from msgspec import Meta
+
+from frx.rulebook.gpu import GpuOrigin, Peak
+from frx.sources.runs.passes.variation import Variation
 from frx.table.table import Note, Value
 
-if TYPE_CHECKING:
-    from frx.timeline.variation import Variation
+SCHEMA_VERSION: Literal[1] = 1
 
-SCHEMA_VERSION = 1
+Share = Annotated[float, Meta(ge=0, le=1.000001)]  # a sum of shares may be rounded up
+Count = Annotated[int, Meta(ge=0)]
+Seconds = Annotated[float, Meta(ge=0)]
+Confidence = Literal["low", "medium", "high"]
+Status = Literal["confirmed", "measured", "likely", "possible"]
+FindingKind = Literal["cause", "limit"]
+Mark = Literal["bad", "warn", "ok", "missing"]
 
 
 def plain(value: Any) -> Any:
-    """Dataclasses as dicts and tuples as lists, with nothing that JSON cannot hold."""
+    """Return dataclasses as dicts and tuples as lists, with nothing that JSON cannot hold."""
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, tuple | list):
@@ -43,7 +54,7 @@ class Measure(Record):
     title: str
     value: Value
     unit: str
-    mark: str | None = None  # in the table of metrics: bad, warn, ok or missing
+    mark: Mark | None = None  # in the table of metrics
     predicted: bool = False
 
 
@@ -54,7 +65,7 @@ class Location(Record):
     text: str | None = None
     sass: str | None = None
     address: str | None = None
-    share: float | None = None  # of the finding's cost over all lines
+    share: Annotated[Share | None, Meta(description="Of the finding's cost over all lines.")] = None
     evidence: tuple[Measure, ...] = ()
 
 
@@ -71,7 +82,7 @@ class Target(Record):
     title: str
     unit: str
     was: Value
-    direction: str
+    direction: Literal["below", "above"]
     target: Value
 
 
@@ -85,18 +96,18 @@ class Validation(Record):
 class Finding(Record):
     rule: str
     title: str
-    kind: str
-    status: str
-    confidence: str
+    kind: FindingKind
+    status: Status
+    confidence: Confidence
     doubts: tuple[str, ...]
-    kernel: str | None
-    kernel_index: int | None
-    rank: int | None
-    saving: float | None
-    score: float | None
+    kernel: Annotated[str | None, Meta(description="Null for a finding about the run.")]
+    kernel_index: Annotated[Count | None, Meta(description="An index into kernels.")]
+    rank: Annotated[int | None, Meta(description="The distributed rank.")]
+    saving: Annotated[Share | None, Meta(description="The share of the subject's time that the fix could remove.")]
+    score: Annotated[Share | None, Meta(description="The saving, or the predicted waste, times the share.")]
     speedup: float | None
-    share: float | None  # the subject's, of all time
-    extent: float  # the share of the subject's time in which the rule fires
+    share: Annotated[Share | None, Meta(description="The subject's share of all time.")]
+    extent: Annotated[Share, Meta(description="The share of the subject's time in which the rule fires.")]
     message: str
     evidence: tuple[Measure, ...]
     locations: tuple[Location, ...]
@@ -132,17 +143,17 @@ class Kernel(Record):
     name: str
     function: str
     label: str
-    launches: int
-    duration_s: float | None
-    share: float | None
-    spread: float | None  # the standard deviation of launches of one shape, over their mean
+    launches: Count
+    duration_s: Annotated[Seconds | None, Meta(description="Summed over the launches.")]
+    share: Share | None
+    spread: Annotated[float | None, Meta(description="The deviation of launches of one shape, over their mean.")]
     at_stake_s: float | None
     primary: str | None
-    gpu: int
-    launch_index: int  # of the launch that the metrics are from, counting all launches of the input
+    gpu: Annotated[Count, Meta(description="An index into gpus.")]
+    launch_index: Annotated[Count, Meta(description="Which launch of the input the metrics are from.")]
     file: str | None
     line: int | None
-    launch: str | None  # what a prediction is for
+    launch: Annotated[str | None, Meta(description="The launch that a prediction is for.")]
     metrics: tuple[Measure, ...]
     roofline: Roofline | None
     ruled_out: tuple[str, ...]
@@ -150,7 +161,7 @@ class Kernel(Record):
     undecided: tuple[Undecided, ...]
     operator: str | None
     annotation: str | None
-    lines: tuple[dict[str, Value], ...]  # what the walk counted on each source line
+    lines: Annotated[tuple[dict[str, Value], ...], Meta(description="Each source line's site facts, without zeros.")]
 
 
 @dataclass(frozen=True)
@@ -166,7 +177,7 @@ class WaitView(Record):
     call: str
     file: str | None
     line: int | None
-    share: float  # of the steps, on the host's clock
+    share: Annotated[float, Meta(description="Of the steps, on the host's clock.")]
 
 
 @dataclass(frozen=True)
@@ -185,7 +196,7 @@ class RangeView(Record):
 @dataclass(frozen=True)
 class RunView(Record):
     primary: str | None
-    window_s: float | None  # the time judged, where a GPU was recorded
+    window_s: Annotated[Seconds | None, Meta(description="The time judged, where a GPU was recorded.")]
     metrics: tuple[Measure, ...]
     ruled_out: tuple[str, ...]
     refuted: tuple[str, ...]
@@ -204,15 +215,15 @@ class TimelineView(Record):
     busy_s: float
     span_s: float
     source: str
-    shares: dict[str, Value]  # of the time judged: busy, and each cause of idle time
+    shares: Annotated[dict[str, Value], Meta(description="Of the time judged: busy, and each cause of idle time.")]
 
 
 @dataclass(frozen=True)
 class StepsView(Record):
-    count: int
-    mean_s: float
+    count: Count
+    mean_s: Annotated[float, Meta(gt=0)]
     shares: dict[str, float]
-    warm_up: int
+    warm_up: Count
     per_second: float
     spread: float | None
     variation: Variation | None = None  # what a comparison's interval is made from
@@ -224,7 +235,7 @@ class GpuInfo(Record):
     cc: str | None
     family: str | None
     rulebook: str
-    origin: str
+    origin: GpuOrigin
     peaks: dict[str, Peak]
 
 
@@ -238,17 +249,24 @@ class Step(Record):
 
 @dataclass(frozen=True)
 class Report(Record):
-    schema_version: int
+    """Seconds, bytes and ratios from 0 to 1. Unknown is null. Later releases may add keys."""
+
+    schema_version: Literal[1]
     primary: str | None
-    confidence: str | None
+    confidence: Confidence | None
     inputs: tuple[str, ...]
     layers: tuple[str, ...]
-    gpus: tuple[GpuInfo, ...]
+    gpus: Annotated[tuple[GpuInfo, ...], Meta(min_length=1)]
     findings: tuple[Finding, ...]
     kernels: tuple[Kernel, ...]
-    focus: int | None  # the index of the kernel that the verdict, the notes and the next steps are about
+    focus: Annotated[Count | None, Meta(description="The index of the kernel that the notes and next steps are about.")]
     run: RunView | None
     timelines: tuple[TimelineView, ...]
     steps: StepsView | None
     notes: tuple[Note, ...]
     next_steps: tuple[Step, ...]
+
+    def causes_of(self, kernel: Kernel | None) -> dict[str, Finding]:
+        """Return the findings that are causes, by rule: those of one of `kernels`, or with None those of the run."""
+        index = None if kernel is None else next(at for at, other in enumerate(self.kernels) if other is kernel)
+        return {one.rule: one for one in self.findings if one.kernel_index == index and one.kind == "cause"}

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from frx.engine.facts import Facts
+from frx.report.evidence import Evidence
 from frx.report.model import Report
+from frx.sources.runs.formats.step_log import HostStep
+from frx.sources.runs.model import Run, Timeline
+from frx.sources.runs.passes.strip import Strip
 
-if TYPE_CHECKING:
-    from frx.timeline.model import Timeline
-
-_MOST_LANES, _MOST_BARS, _MOST_CELLS, _MOST_EDGES = 8, 120, 1024, 2000
+_MOST_LANES = 8
+_MOST_BARS = 120
+_MOST_CELLS = 1024
+_MOST_HEAT_ROWS = 24
+_MOST_EDGES = 2000
 _LEAST_HEAT = 0.01
 _BY_RANK = ("rank.lateness", "rank.waiting", "timeline.exposed_communication")
 
@@ -47,77 +53,105 @@ class RunFigures:
     timelines: int
 
 
-def run_figures(timelines: Sequence[Timeline], facts: Facts, report: Report) -> RunFigures:
+def run_figures(evidence: Evidence, report: Report) -> RunFigures | None:
+    run = evidence.attachment(Run)
+    if run is None:
+        return None
+    facts = evidence.facts
     blamed = {finding.rank for finding in report.findings} - {None}
-    ordered = sorted(timelines, key=lambda one: one.rank not in blamed)
-    drawn = [one for one in ordered if one.strip][:_MOST_LANES]
-    causes = {cause for one in drawn if one.strip for cause in one.strip.causes}
-    titles = {"busy": "GPU busy"} | {
-        cause: facts.describe(name)[0] for name in facts.book.breakdowns["idle"][0] if (cause := name[5:]) in causes
-    }
-    lanes = tuple(
-        {
-            "label": _label(one),
-            "causes": strip.causes,
-            "names": strip.names,
-            "lengths": strip.lengths.tolist(),
-            "kinds": strip.kinds.tolist(),
-            "grain": strip.grain,
-            "steps": strip.steps[:_MOST_EDGES].tolist(),
-        }
-        for one in timelines
-        if (strip := one.strip) and any(one is other for other in drawn)
+    blamed_first = sorted(run.timelines, key=lambda timeline: timeline.rank not in blamed)
+    chosen = [id(timeline) for timeline in blamed_first if timeline.strip][:_MOST_LANES]
+    drawn = [(timeline, timeline.strip) for timeline in run.timelines if timeline.strip and id(timeline) in chosen]
+    causes = {cause for _, strip in drawn for cause in strip.causes}
+    titles = {"busy": "GPU busy"}
+    for name in facts.book.breakdowns["idle"].parts:
+        if (cause := name.removeprefix("idle.")) in causes:
+            titles[cause] = facts.describe(name)[0]
+    return RunFigures(
+        lanes=tuple(_lane(timeline, strip) for timeline, strip in drawn),
+        titles=titles,
+        steps=tuple(_step_figures(blamed_first[0], titles)) if blamed_first else (),
+        heat=tuple(_heat(run.timelines, facts)),
+        timelines=len(run.timelines),
     )
-    steps = tuple(_step_figures(ordered[0], titles)) if ordered else ()
-    return RunFigures(lanes, titles, steps, tuple(_heat(timelines, facts)), len(timelines))
 
 
-def _label(one: Timeline) -> str:
-    parts = [f"rank {one.rank}"] * (one.rank is not None) + [f"GPU {one.device}"] * (one.device is not None)
-    return ", ".join(parts) or one.source
+def _lane(timeline: Timeline, strip: Strip) -> dict[str, Any]:
+    return {
+        "label": _label(timeline),
+        "causes": strip.causes,
+        "names": strip.names,
+        "lengths": strip.lengths.tolist(),
+        "kinds": strip.kinds.tolist(),
+        "grain": strip.grain,
+        "steps": strip.steps[:_MOST_EDGES].tolist(),
+    }
 
 
-def _step_figures(one: Timeline, titles: Mapping[str, str]) -> Iterator[StepFigure]:
-    traced = len(one.strip.by_step) if one.strip else 0
-    if one.strip and traced > 1:
-        rows = [dict(zip(one.strip.causes, row, strict=True)) for row in (one.strip.by_step / 1e9).tolist()]
-        own = {cause: title for cause, title in titles.items() if cause in one.strip.causes}
-        yield StepFigure("gpu", _label(one), own, tuple(_bars([(1, row) for row in rows])))
-    if one.steps and len(one.steps.judged) > max(traced, 1):
-        parts = []
-        for step in one.steps.judged:
-            spent = sum(step.phases.values())
-            scale = min(step.duration / spent, 1) if spent else 1  # a user's own phases may nest
-            phases = {phase: seconds * scale for phase, seconds in step.phases.items()}
-            parts.append((step.count, phases | {"other": phases.get("other", 0) + max(step.duration - spent, 0)}))
-        phases_by_share = sorted(one.steps.shares, key=lambda phase: -one.steps.shares[phase] if one.steps else 0)
-        yield StepFigure("host", _label(one), {phase: phase for phase in phases_by_share}, tuple(_bars(parts)))
+def _label(timeline: Timeline) -> str:
+    parts = []
+    if timeline.rank is not None:
+        parts.append(f"rank {timeline.rank}")
+    if timeline.device is not None:
+        parts.append(f"GPU {timeline.device}")
+    return ", ".join(parts) or timeline.source
+
+
+def _step_figures(timeline: Timeline, titles: Mapping[str, str]) -> Iterator[StepFigure]:
+    strip = timeline.strip
+    traced = len(strip.by_step) if strip else 0
+    if strip and traced > 1:
+        seconds = [dict(zip(strip.causes, row, strict=True)) for row in (strip.by_step / 1e9).tolist()]
+        own_titles = {cause: title for cause, title in titles.items() if cause in strip.causes}
+        yield StepFigure("gpu", _label(timeline), own_titles, tuple(_bars([(1, parts) for parts in seconds])))
+    steps = timeline.steps
+    if steps and len(steps.judged) > max(traced, 1):
+        phases = sorted(steps.shares, key=steps.shares.__getitem__, reverse=True)
+        bars = _bars([(step.count, _phase_seconds(step)) for step in steps.judged])
+        yield StepFigure("host", _label(timeline), {phase: phase for phase in phases}, tuple(bars))
+
+
+def _phase_seconds(step: HostStep) -> dict[str, float]:
+    """Return phases that add up to the step, although a user's own may nest."""
+    spent = sum(step.phases.values())
+    scale = min(step.duration / spent, 1) if spent else 1
+    phases = {phase: seconds * scale for phase, seconds in step.phases.items()}
+    phases["other"] = phases.get("other", 0) + max(step.duration - spent, 0)
+    return phases
 
 
 def _bars(steps: Sequence[tuple[int, Mapping[str, float]]]) -> Iterator[Bar]:
-    size, first = -(-len(steps) // _MOST_BARS), 1
-    for group in (steps[at : at + size] for at in range(0, len(steps), size)):
-        count, names = sum(count for count, _ in group), {name for _, parts in group for name in parts}
+    """Each of `steps` is a count of steps, and their seconds by part."""
+    size = math.ceil(len(steps) / _MOST_BARS)
+    first = 1
+    for start in range(0, len(steps), size):
+        group = steps[start : start + size]
+        count = sum(count for count, _ in group)
+        names = {name for _, parts in group for name in parts}
         yield Bar(first, count, {name: sum(parts.get(name, 0) for _, parts in group) / count for name in names})
         first += count
 
 
 def _heat(timelines: Sequence[Timeline], facts: Facts) -> Iterator[HeatRow]:
+    """Where there are more timelines than cells, a cell shows the worst of its group."""
     if len(timelines) < 2:
         return
-    rows: dict[str, list[Any]] = {
-        facts.describe(name)[0]: [one.values.get(name) for one in timelines]
-        for name in (*_BY_RANK, *facts.book.breakdowns["idle"][0])
-    }
-    for phase in (
-        ()
-        if any(one.totals for one in timelines)
-        else dict.fromkeys(p for one in timelines if one.steps for p in one.steps.shares)
-    ):
-        rows[f"Host: {phase}"] = [one.steps and one.steps.shares.get(phase) for one in timelines]
-    size, labels = -(-len(timelines) // _MOST_CELLS), list(map(_label, timelines))
-    for title, values in list(rows.items())[:24]:
-        groups = (range(at, min(at + size, len(values))) for at in range(0, len(values), size))
-        worst = (max(group, key=lambda at: values[at] or 0) for group in groups)
+    labels = [_label(timeline) for timeline in timelines]
+    size = math.ceil(len(timelines) / _MOST_CELLS)
+    for title, values in list(_shares_by_timeline(timelines, facts).items())[:_MOST_HEAT_ROWS]:
         if any((value or 0) >= _LEAST_HEAT for value in values):
-            yield HeatRow(title, tuple((labels[at], values[at]) for at in worst))
+            cells = list(zip(labels, values, strict=True))
+            groups = (cells[start : start + size] for start in range(0, len(cells), size))
+            yield HeatRow(title, tuple(max(group, key=lambda cell: cell[1] or 0) for group in groups))
+
+
+def _shares_by_timeline(timelines: Sequence[Timeline], facts: Facts) -> dict[str, list[float | None]]:
+    shares = {
+        facts.describe(name)[0]: [facts.number(name, "timeline", row) for row in range(len(timelines))]
+        for name in (*_BY_RANK, *facts.book.breakdowns["idle"].parts)
+    }
+    if not any(timeline.totals for timeline in timelines):
+        host_shares = [timeline.steps.shares if timeline.steps else {} for timeline in timelines]
+        for phase in dict.fromkeys(phase for own in host_shares for phase in own):
+            shares[f"Host: {phase}"] = [own.get(phase) for own in host_shares]
+    return shares

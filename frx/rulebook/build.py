@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from frx.errors import did_you_mean
 from frx.expr.syntax import Expression, ExpressionError, parse
@@ -12,10 +12,13 @@ from frx.rulebook import model
 from frx.rulebook.candidates import SETTINGS, Candidate
 from frx.rulebook.document import Document, Problem, Spot
 from frx.rulebook.gpu_specs import Capability, Product
+from frx.rulebook.guidance import Doubt, NextStep
+from frx.table.scopes import SUBJECTS
 
 Data = dict[str, Any]
 _PEAK_KEYS = {f"{kind}_tflops": (kind, 1e12) for kind in ("fp32", "fp64", "tf32", "fp16", "fp8")}
 _PEAK_KEYS["bandwidth_gbps"] = ("bandwidth", 1e9)
+_DIRECTIONS: tuple[Literal["below", "above"], ...] = ("below", "above")
 _UNKNOWN = parse("unknown")
 
 
@@ -49,7 +52,8 @@ class Builder:
             self._architecture(data, spot)
         else:
             self.book.overrides |= self._limits(data, spot, str(document.path))
-        self._layout(data, spot)
+        self._report(data, spot)
+        self._guidance(data, spot)
         self._specs(data)
         self._patterns(data.get("patterns", {}), spot / "patterns")
         for name, entry in data.get("candidates", {}).items():
@@ -75,7 +79,9 @@ class Builder:
         for name, given in data.get("limits", {}).items():
             entry = given if isinstance(given, dict) else {"value": given}
             at = spot / "limits" / name
-            limits[name] = model.Limit(name, entry["value"], entry.get("unit"), entry.get("why", ""), origin, at)
+            limits[name] = model.Limit(
+                name, entry["value"], entry.get("unit"), entry.get("why", ""), origin, at, entry.get("read_by")
+            )
         return limits
 
     def _architecture(self, data: Data, spot: Spot) -> None:
@@ -83,8 +89,7 @@ class Builder:
         old = self.book.architectures.get(name) or model.Architecture(name, None, (), {}, spot)
         limits = dict(old.limits)
         for key, limit in self._limits(data, spot, name).items():
-            below = limits.get(key, limit)
-            limits[key] = replace(limit, unit=limit.unit or below.unit, why=limit.why or below.why)
+            limits[key] = limit.over(limits.get(key))
         chips = tuple(data.get("chips", old.chips))
         self.book.architectures[name] = model.Architecture(name, data.get("extends", old.extends), chips, limits, spot)
 
@@ -123,7 +128,7 @@ class Builder:
         checks = (
             model.Check(item["fact"], direction, self._parsed(item[direction], spot / "validate" / at / direction))
             for at, item in enumerate(data.get("validate", []))
-            for direction in ("below", "above")
+            for direction in _DIRECTIONS
             if direction in item
         )
         return model.Rule(
@@ -165,7 +170,7 @@ class Builder:
         when, helps = self._optional(data, "when", spot), tuple(data.get("helps", ()))
         return Candidate(name, data["setting"], values, when, helps, data["safe"], spot)
 
-    def _layout(self, data: Data, spot: Spot) -> None:
+    def _report(self, data: Data, spot: Spot) -> None:
         self.book.presets |= data.get("presets", {})
         for at, row in enumerate(data.get("panel", [])):
             bad, warn, show = (self._optional(row, key, spot / "panel" / at) for key in ("bad", "warn", "show"))
@@ -173,12 +178,28 @@ class Builder:
                 row["fact"], spot / "panel" / at, bad, warn, show, row.get("better")
             )
         for name, parts in data.get("breakdowns", {}).items():
-            self.book.breakdowns[name] = (tuple(parts), spot / "breakdowns" / name)
+            self.book.breakdowns[name] = model.Breakdown(tuple(parts), spot / "breakdowns" / name)
         for name, note in data.get("notes", {}).items():
             here = spot / "notes" / name
-            self.book.notes[name] = model.NoteRule(
-                name, self._parsed(note["when"], here / "when"), note["message"], here
-            )
+            if "when" in note:
+                when = self._parsed(note["when"], here / "when")
+                self.book.notes[name] = model.NoteRule(name, when, note["message"], here)
+            if note.get("incomplete"):
+                self.book.incomplete_notes.add(name)
+            elif "incomplete" in note:
+                self.book.incomplete_notes.discard(name)
+
+    def _guidance(self, data: Data, spot: Spot) -> None:
+        self.book.confidence |= data.get("confidence", {})
+        for name, entry in data.get("doubts", {}).items():
+            here = spot / "doubts" / name
+            when = self._parsed(entry["when"], here / "when")
+            self.book.doubts[name] = Doubt(name, when, entry["at_most"], entry["message"], here)
+        for name, entry in data.get("next_steps", {}).items():
+            here = spot / "next_steps" / name
+            when = self._parsed(entry["when"], here / "when")
+            about = SUBJECTS[entry["about"]]
+            self.book.next_steps[name] = NextStep(name, about, when, entry["purpose"], tuple(entry["commands"]), here)
 
     def _patterns(self, patterns: Data, spot: Spot) -> None:
         known = self.book.patterns

@@ -2,64 +2,44 @@
 
 from __future__ import annotations
 
-import ast
 import graphlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import astuple
 
 from frx.errors import did_you_mean
-from frx.expr.syntax import Expression, ExpressionError, function_name, is_aggregate, names_in, operands
+from frx.expr.syntax import Expression, ExpressionError, function_name
 from frx.expr.units import check_units
 from frx.rulebook.candidates import candidate_problems
 from frx.rulebook.document import Problem, Spot
+from frx.rulebook.guidance import DOUBT_NAMES, PLACEHOLDER, PLACEHOLDER_NAMES, NextStep, step_names
 from frx.rulebook.model import EVERY_RULE, LIMIT_PREFIX, Detector, Fact, Rule, Rulebook
-from frx.table.scopes import finest, is_about_the_run, lineage
+from frx.rulebook.scoping import aggregates, detector_scope, detector_subject, line_scope, own_names, scope_of
+from frx.table.scopes import DEVICE_SCOPE, KERNEL, RUN
 
 # Gives the names that a message template uses, or raises ExpressionError.
 TemplateReader = Callable[[str], Iterable[str]]
 
 
-def own_names(node: ast.expr) -> Iterator[str]:
-    """The names that an expression reads directly, and not through an aggregate."""
-    if isinstance(node, ast.Name):
-        yield from names_in(node)
-    elif not is_aggregate(node):
-        for child in operands(node):
-            yield from own_names(child)
-
-
-def scope_of(book: Rulebook, *expressions: Expression | None) -> str | None:
-    """The rows on which expressions are evaluated: the finest scope that they read."""
-    scopes: set[str] = set()
-    for expression in filter(None, expressions):
-        scopes |= book.scopes_of(own_names(expression.tree))
-        for inner in _aggregated_scopes(book, expression):
-            scopes.update(lineage(inner)[1:2] if inner else ())
-    return finest(scopes)
-
-
-def detector_scope(book: Rulebook, detector: Detector) -> str | None:
-    return scope_of(book, detector.when, detector.saving, detector.waste)
-
-
-def line_scope(book: Rulebook, detector: Detector) -> str | None:
-    """The rows that a detector can point at: measured instructions, or source lines."""
-    scope = scope_of(book, detector.lines_when) if detector.lines_when else detector_scope(book, detector)
-    return scope if scope in ("line", "site") else None
-
-
-def _aggregates(expression: Expression) -> list[ast.Call]:
-    return [node for node in ast.walk(expression.tree) if isinstance(node, ast.Call) and is_aggregate(node)]
-
-
-def _aggregated_scopes(book: Rulebook, expression: Expression) -> list[str | None]:
-    return [finest(book.scopes_of(names_in(node))) for node in _aggregates(expression)]
-
-
 def check_rulebook(book: Rulebook, read_template: TemplateReader) -> list[Problem]:
     checker = _Checker(book, read_template)
-    checker.run()
+    checker.check_all()
+    for doubt in book.doubts.values():
+        checker.check_guidance(doubt.when, doubt.message, doubt.spot, "message", DEVICE_SCOPE, DOUBT_NAMES)
+    names = step_names(book.rules, book.layout.layers)
+    for step in book.next_steps.values():
+        checker.check_guidance(step.when, step.purpose, step.spot, "purpose", step.about.scope, names)
+        checker.problems.extend(_placeholder_problems(step))
     return checker.problems
+
+
+def _placeholder_problems(step: NextStep) -> Iterator[Problem]:
+    for at, command in enumerate(step.commands):
+        for found in PLACEHOLDER.finditer(command):
+            name = found["name"]
+            if name and name not in PLACEHOLDER_NAMES:
+                hint = did_you_mean(name, PLACEHOLDER_NAMES) or f"; there are {', '.join(PLACEHOLDER_NAMES)}"
+                yield (step.spot / "commands" / at).problem(f'unknown placeholder "{name}"{hint}', name)
 
 
 class _Checker:
@@ -70,26 +50,51 @@ class _Checker:
         self._units: dict[str, str | None] = {name: fact.unit for name, fact in book.facts.items()}
         self._units |= {LIMIT_PREFIX + name: limit.unit for name, limit in book.limits().items()}
 
-    def run(self) -> None:
+    def check_all(self) -> None:
         book = self.book
         for fact in book.facts.values():
             self._fact(fact)
         for rule in book.rules.values():
             self._rule(rule)
+        for candidate in book.candidates.values():
+            self.problems.extend(candidate_problems(candidate, book.rules))
+        self._report()
+        self._places()
+        self._limits()
+        self._cycles()
+
+    def check_guidance(
+        self, when: Expression, text: str, spot: Spot, text_key: str, scope: str, names: Mapping[str, str]
+    ) -> None:
+        """Check a doubt or a next step, which can read `names` beside the facts of `scope`."""
+        usual = self._units
+        self._units = {**usual, **names}
+        self._expression(when, spot / "when", "bool", scope)
+        self._template(text, spot / text_key, scope)
+        self._units = usual
+
+    def _report(self) -> None:
+        book = self.book
         for row in book.panel.values():
-            scope: str | None = "launch" if book.scopes_of([row.fact]) <= {"launch", "kernel"} else "timeline"
+            is_of_a_kernel = book.scopes_of([row.fact]) <= {KERNEL.scope, KERNEL.owner}
+            scope: str | None = KERNEL.scope if is_of_a_kernel else RUN.scope
             self._names([row.fact], row.spot / "fact", scope)
             for key in ("bad", "warn", "show"):
                 self._expression(getattr(row, key), row.spot / key, "bool", scope)
-        for parts, spot in book.breakdowns.values():
-            self._names(parts, spot)
+        for breakdown in book.breakdowns.values():
+            self._names(breakdown.parts, breakdown.spot)
         for note in book.notes.values():
             scope = scope_of(book, note.when)
             self._expression(note.when, note.spot / "when", "bool", scope)
             self._template(note.message, note.spot / "message", scope)
-        for candidate in book.candidates.values():
-            self.problems += candidate_problems(candidate, book.rules)
-        self._limits()
+
+    def _places(self) -> None:
+        for name, spot in self.book.scope_spots.items():
+            if place := self.book.layout.scopes[name].place:
+                self._names(filter(None, astuple(place)), spot / "place", name)
+
+    def _cycles(self) -> None:
+        book = self.book
         derived = {name: [n for part in fact.derive for n in part.names] for name, fact in book.facts.items()}
         self._cycle(derived, "derived from", lambda name: book.facts[name].spot / "derive")
         outranked = {name: rule.supersedes for name, rule in book.rules.items()}
@@ -101,13 +106,13 @@ class _Checker:
         self.problems.append(spot.problem(message, token))
 
     def _names(self, names: Iterable[str], spot: Spot, scope: str | None = None) -> bool:
-        """Whether all `names` exist and, given a scope, can be read from it."""
+        """Return whether all `names` exist and, given a scope, can be read from it."""
         before = len(self.problems)
         for name in names:
             if name not in self._units:
                 kind = "limit" if name.startswith(LIMIT_PREFIX) else "fact"
                 self._say(spot, f'unknown {kind} "{name}"{did_you_mean(name, self._units)}', name)
-            elif scope and (own := min(self.book.scopes_of([name]))) not in (*lineage(scope), "device"):
+            elif scope and (own := min(self.book.scopes_of([name]))) not in self.book.layout.visible_from(scope):
                 self._say(spot, f'"{name}" has one value per {own}, but this is evaluated per {scope}', name)
         return len(self.problems) == before
 
@@ -122,8 +127,8 @@ class _Checker:
             self._say(spot, "these facts belong to scopes that do not meet; aggregate one side, as in total(...)")
             return
         self._names(own_names(expression.tree), spot, scope)
-        for node, inner in zip(_aggregates(expression), _aggregated_scopes(self.book, expression), strict=True):
-            if not inner or scope not in lineage(inner)[1:]:
+        for node, inner in aggregates(self.book, expression):
+            if not inner or scope not in self.book.layout.lineage(inner)[1:]:
                 name = function_name(node)
                 self._say(spot, f"{name}() needs facts of a scope inside {scope}; put it in a derived fact", name)
 
@@ -191,9 +196,8 @@ class _Checker:
         if scope and rule.kind == "annotation" and scope != "line":
             self._say(spot / "when", "an annotation is a rule about lines, so it must read a line fact")
         # A rule about a kernel or its GPU may quote the kernel's longest launch.
-        shown = scope
-        if scope in ("run", "device", "kernel"):
-            shown = "timeline" if is_about_the_run(detector.layer, scope) else "launch"
+        subject = detector_subject(self.book, detector)
+        shown = subject.scope if scope in self.book.layout.lineage(subject.scope) else scope
         self._names(filter(None, [detector.place]), spot / "place", shown)
         self._names(detector.evidence, spot / "evidence", shown)
         self._template(detector.message, spot / "message", shown)

@@ -14,14 +14,6 @@ from frx.rulebook.load import survey
 from frx.rulebook.model import LIMIT_PREFIX, Rulebook
 from frx.rulebook.ncu_metrics import all_chips, chips_with, metric_for, metric_hint
 
-# Limits that the engine reads itself, and no expression names.
-ENGINE_LIMITS: tuple[str, ...] = ("worthwhile_saving", "explains_symptom", "same_time", "metric_change")
-ENGINE_LIMITS += ("launch_gap", "sync_recovery", "slow_call", "slow_allocation", "warm_up_ratio")
-ENGINE_LIMITS += ("confidence", "noise_target", "warm_up_time", "sampling_time", "timer_resolution", "overhead_share")
-ENGINE_LIMITS += ("tolerance_half", "tolerance_float", "tolerance_double")
-ENGINE_LIMITS += ("min_speedup", "tight_loss", "loss_regression", "loss_divergence", "loss_spreads")
-ENGINE_LIMITS += ("share_change", "unlike_launches", "line_share", "epoch_trial_time")
-ENGINE_LIMITS += ("ratio_confidence", "pause_ratio", "pause_deviations")
 _NEEDED_TESTS = {
     "firing": {"confirmed", "measured", "likely", "possible"},
     "quiet": {"quiet"},
@@ -49,8 +41,12 @@ def _used_names(book: Rulebook, read_template: TemplateReader) -> set[str]:
         *(part for fact in book.facts.values() for part in fact.derive),
         *(part for row in book.panel.values() for part in (row.bad, row.warn, row.show)),
         *(note.when for note in book.notes.values()),
+        *(doubt.when for doubt in book.doubts.values()),
+        *(step.when for step in book.next_steps.values()),
     ]
     messages = [note.message for note in book.notes.values()]
+    messages += [doubt.message for doubt in book.doubts.values()]
+    messages += [step.purpose for step in book.next_steps.values()]
     for rule in book.rules.values():
         expressions += [action.when for action in rule.actions] + [check.target for check in rule.checks]
         for detector in rule.detectors:
@@ -65,7 +61,8 @@ def _used_names(book: Rulebook, read_template: TemplateReader) -> set[str]:
 
 def _limits(book: Rulebook, read_template: TemplateReader) -> Iterator[Problem]:
     names = _used_names(book, read_template)
-    used = {*ENGINE_LIMITS, *(name.removeprefix(LIMIT_PREFIX) for name in names if name.startswith(LIMIT_PREFIX))}
+    used = {name.removeprefix(LIMIT_PREFIX) for name in names if name.startswith(LIMIT_PREFIX)}
+    used |= {name for name, limit in book.limits().items() if limit.read_by}
     for name, limit in book.limits().items():
         if limit.spot and name not in used:
             yield limit.spot.problem(f'limit "{name}" is never used{did_you_mean(name, used)}', at_key=True)

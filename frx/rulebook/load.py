@@ -12,8 +12,9 @@ from frx.rulebook import cache
 from frx.rulebook.build import Builder, schema_name
 from frx.rulebook.checks import TemplateReader, check_rulebook
 from frx.rulebook.document import Document, Problem, RulebookError, read_document
+from frx.rulebook.layout import SECTIONS, declare, declares_layout
 from frx.rulebook.model import Rulebook
-from frx.rulebook.schema import drop_misfits, schema_problems
+from frx.rulebook.schema import drop_misfits, schema_problems, sections_fit
 
 log = logging.getLogger(__name__)
 
@@ -38,28 +39,35 @@ def yaml_files(folder: Path) -> list[Path]:
 
 
 def load_rulebook(folders: Sequence[Path], read_template: TemplateReader) -> Rulebook:
-    """The rulebook, or a RulebookError with every mistake that would make it misjudge."""
-    kept = cache.entry_for(*_layers(folders))
-    if not (kept and (book := cache.load(kept))):
+    """Return the rulebook, or raise a RulebookError with every mistake that would make it misjudge."""
+    entry = cache.entry_for(*_layers(folders))
+    book = cache.load(entry) if entry else None
+    if book is None:
         book, problems = survey(folders, read_template)
         if problems:
             raise RulebookError(problems)
-        if kept:
-            cache.store(kept, book)
+        if entry:
+            cache.store(entry, book)
     log.info("loaded %d rules and %d facts", len(book.rules), len(book.facts))
     return book
 
 
 def survey(folders: Sequence[Path], read_template: TemplateReader) -> tuple[Rulebook, list[Problem]]:
-    """As much of the rulebook as can be built, and all that is wrong with it."""
+    """Return as much of the rulebook as can be built, and all that is wrong with it."""
     problems: list[Problem] = []
     builder = Builder()
+    layout = builder.book.layout
     for files in _layers(folders):
         builder.start_layer()
-        for document in _read_layer(files, problems):
-            mistakes = schema_problems(document, schema_name(document))
+        documents = _read_layer(files, problems)
+        # Scopes and layers come first, since the schemas of all other documents follow from them.
+        for document in filter(declares_layout, documents):
+            if sections_fit(document, "book", SECTIONS):
+                problems += declare(builder.book, document)
+        for document in documents:
+            mistakes = schema_problems(document, schema_name(document), layout)
             problems += mistakes
-            if not mistakes or drop_misfits(document, schema_name(document)):
+            if not mistakes or drop_misfits(document, schema_name(document), layout):
                 builder.add(document)
     return builder.book, [*problems, *builder.problems, *check_rulebook(builder.book, read_template)]
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from frx.errors import FrxError, did_you_mean
 from frx.expr.syntax import Expression
 from frx.rulebook.candidates import Candidate
 from frx.rulebook.document import Spot
 from frx.rulebook.gpu_specs import GpuSpecs
+from frx.rulebook.guidance import Doubt, NextStep
+from frx.table.scopes import DEVICE_SCOPE, Layer, Layout
 
 LIMIT_PREFIX = "limit."
 EVERY_RULE = "*"
@@ -67,6 +69,15 @@ class Limit:
     why: str
     origin: str
     spot: Spot | None = None
+    read_by: str | None = None  # the part of frx that reads it, where no expression need
+
+    def over(self, below: Limit | None) -> Limit:
+        """Return this limit, with what it leaves unsaid taken from the one that it replaces."""
+        if below is None:
+            return self
+        return replace(
+            self, unit=self.unit or below.unit, why=self.why or below.why, read_by=self.read_by or below.read_by
+        )
 
 
 @dataclass(frozen=True)
@@ -111,7 +122,7 @@ class Check:
     """What a fact should do once the fix is in."""
 
     fact: str
-    direction: str  # "below" or "above"
+    direction: Literal["below", "above"]
     target: Expression
 
 
@@ -154,6 +165,14 @@ class PanelRow:
 
 
 @dataclass(frozen=True)
+class Breakdown:
+    """Facts that are parts of one whole."""
+
+    parts: tuple[str, ...]
+    spot: Spot
+
+
+@dataclass(frozen=True)
 class NoteRule:
     id: str
     when: Expression
@@ -163,14 +182,20 @@ class NoteRule:
 
 @dataclass
 class Rulebook:
+    layout: Layout = field(default_factory=Layout)
+    scope_spots: dict[str, Spot] = field(default_factory=dict)  # where each scope is declared
     facts: dict[str, Fact] = field(default_factory=dict)
     rules: dict[str, Rule] = field(default_factory=dict)
     architectures: dict[str, Architecture] = field(default_factory=dict)
     rule_limits: dict[str, Limit] = field(default_factory=dict)  # declared inside rule files
     overrides: dict[str, Limit] = field(default_factory=dict)  # from --rules, --config and --set
     panel: dict[str, PanelRow] = field(default_factory=dict)
-    breakdowns: dict[str, tuple[tuple[str, ...], Spot]] = field(default_factory=dict)
+    breakdowns: dict[str, Breakdown] = field(default_factory=dict)
     notes: dict[str, NoteRule] = field(default_factory=dict)
+    incomplete_notes: set[str] = field(default_factory=set)  # the ids of notes which say that input is incomplete
+    confidence: dict[str, str] = field(default_factory=dict)  # by status
+    doubts: dict[str, Doubt] = field(default_factory=dict)
+    next_steps: dict[str, NextStep] = field(default_factory=dict)
     presets: dict[str, str] = field(default_factory=dict)
     patterns: dict[str, tuple[str, ...]] = field(default_factory=dict)
     candidates: dict[str, Candidate] = field(default_factory=dict)
@@ -183,8 +208,13 @@ class Rulebook:
             raise FrxError(f'unknown rule "{rule_id}"{hint}')
         return self.rules[rule_id]
 
+    def layer(self, name: str) -> Layer:
+        if name not in self.layout.layers:
+            raise FrxError(f'a source gives evidence of the layer "{name}", which no rulebook declares')
+        return self.layout.layers[name]
+
     def ancestry(self, architecture: str) -> list[Architecture]:
-        """From the base down to `architecture`. One without a file gets the base."""
+        """Return the architectures from the base down to this one. One without a file gets the base."""
         chain: dict[str, Architecture] = {}
         name = architecture if architecture in self.architectures else "base"
         while name in self.architectures and name not in chain:
@@ -193,24 +223,34 @@ class Rulebook:
         return list(reversed(chain.values()))
 
     def limits(self, architecture: str = "base") -> dict[str, Limit]:
-        """The limits in force. A layer that gives only a value keeps the unit, and the reason, from below."""
+        """Return the limits in force."""
         merged: dict[str, Limit] = {}
         for layer in (self.rule_limits, *(arch.limits for arch in self.ancestry(architecture)), self.overrides):
             for name, limit in layer.items():
-                below = merged.get(name, limit)
-                merged[name] = Limit(
-                    name, limit.value, limit.unit or below.unit, limit.why or below.why, limit.origin, limit.spot
-                )
+                merged[name] = limit.over(merged.get(name))
         return merged
 
     def matches(self, label: str, name: str) -> bool:
         return any(re.search(pattern, name) for pattern in self.patterns[label])
 
+    def unit_of(self, name: str, scope: str) -> str:
+        """Return the unit of a fact that a source gives for the rows of `scope`."""
+        fact = self.facts.get(name)
+        if fact is None:
+            raise FrxError(
+                f'a source gives the fact "{name}", which no rulebook declares{did_you_mean(name, self.facts)}'
+            )
+        if fact.scope != scope:
+            raise FrxError(
+                f'"{name}" is measured per {scope}, but {fact.spot.document.path} declares it per {fact.scope}'
+            )
+        return fact.unit
+
     def scopes_of(self, names: Iterable[str]) -> set[str]:
-        return {self.facts[name].scope if name in self.facts else "device" for name in names}
+        return {self.facts[name].scope if name in self.facts else DEVICE_SCOPE for name in names}
 
     def ingredients(self, names: Iterable[str]) -> list[str]:
-        """The facts among `names`, and every fact from which they may be derived."""
+        """Return the facts among `names`, and every fact from which they may be derived."""
         found: dict[str, None] = {}
         pending = list(names)
         for name in pending:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache, reduce
 from operator import getitem
 from pathlib import Path
@@ -11,27 +11,62 @@ from typing import Any
 
 from frx.errors import did_you_mean
 from frx.rulebook.document import Document, Problem, RulebookError
+from frx.rulebook.guidance import CONFIDENCE_LEVELS
+from frx.table.scopes import DIRECTNESS, SUBJECTS, Layout
 
 FORMAT_VERSION = 1
 SCHEMAS = Path(__file__).parent / "schemas"
-_TYPES = {"object": "a mapping", "array": "a list", "string": "text", "boolean": "true or false", "null": "empty"}
+_TYPES = {
+    "object": "a mapping",
+    "array": "a list",
+    "string": "text",
+    "boolean": "true or false",
+    "null": "empty",
+    "integer": "a whole number",
+    "number": "a number",
+}
+
+
+def _validator(name: str, layout: Layout | None = None) -> Any:
+    if layout is None:
+        return _validator_for(name, (), ())
+    return _validator_for(name, tuple(layout.scopes), tuple(layout.layers))
 
 
 @cache
-def _validator(name: str) -> Any:
+def _validator_for(name: str, scopes: tuple[str, ...], layers: tuple[str, ...]) -> Any:
+    """Return a validator in whose schema the names that are declared elsewhere are filled in."""
     import jsonschema
 
-    return jsonschema.Draft202012Validator(json.loads((SCHEMAS / f"{name}.schema.json").read_text("utf-8")))
+    schema = json.loads((SCHEMAS / f"{name}.schema.json").read_text("utf-8"))
+    declared = {
+        "scope": scopes,
+        "layer": layers,
+        "subject": SUBJECTS,
+        "directness": DIRECTNESS,
+        "confidence": CONFIDENCE_LEVELS,
+    }
+    for kind, names in declared.items():
+        if names and kind in schema.get("$defs", ()):
+            schema["$defs"][kind] = {"enum": list(names)}
+    return jsonschema.Draft202012Validator(schema)
 
 
-def schema_problems(document: Document, name: str) -> list[Problem]:
+def sections_fit(document: Document, name: str, sections: Collection[str]) -> bool:
+    """Return whether some top-level keys of a document fit its schema."""
+    part = {key: value for key, value in document.data.items() if key in sections}
+    return bool(_validator(name).is_valid(part))
+
+
+def schema_problems(document: Document, name: str, layout: Layout | None = None) -> list[Problem]:
     if document.data is None:
         return [document.problem((), "the file is empty")]
     version = document.data.get("version") if isinstance(document.data, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         message = f"format version {version} is newer than this frx reads ({FORMAT_VERSION}); upgrade frx"
         return [document.problem(("version",), message)]
-    return [problem for error in _validator(name).iter_errors(document.data) for problem in _worded(document, error)]
+    errors = _validator(name, layout).iter_errors(document.data)
+    return [problem for error in errors for problem in _worded(document, error)]
 
 
 def checked_document(document: Document, name: str) -> Document:
@@ -40,10 +75,10 @@ def checked_document(document: Document, name: str) -> Document:
     return document
 
 
-def drop_misfits(document: Document, name: str) -> bool:
+def drop_misfits(document: Document, name: str, layout: Layout) -> bool:
     """Remove the values that the schema refuses, so that lint can go on to the rest. False if nothing is left."""
     for _ in range(200):
-        error = next(_validator(name).iter_errors(document.data), None)
+        error = next(_validator(name, layout).iter_errors(document.data), None)
         if error is None:
             return True
         keys = list(error.absolute_path)
@@ -82,7 +117,7 @@ def _worded(document: Document, error: Any) -> Iterator[Problem]:
                 yield document.problem(keys, f'{subject} lacks the key "{key}"')
     elif error.validator == "type":
         types = [wanted] if isinstance(wanted, str) else wanted
-        words = " or ".join(_TYPES.get(kind, "a whole number" if kind == "integer" else "a number") for kind in types)
+        words = " or ".join(_TYPES[kind] for kind in types)
         yield document.problem(keys, f"{subject} must be {words}, not {shown}")
     elif error.validator == "enum":
         yield document.problem(keys, f"{subject} must be one of {', '.join(map(str, wanted))}, not {shown}")

@@ -81,7 +81,7 @@ def _apply_config(book: Rulebook, config: Mapping[str, Any], spot: Spot) -> None
         else:
             _override(book, name, value, str(spot.document.path))
     for at, rule_id in enumerate(config.get("disable", [])):
-        if rule_id not in (known := [*book.rules, *book.candidates]):
+        if rule_id not in (known := [*book.rules, *book.candidates, *book.next_steps]):
             problems.append((spot / "disable" / at).problem(f'unknown rule "{rule_id}"{did_you_mean(rule_id, known)}'))
         book.disabled.add(rule_id)
     if problems:

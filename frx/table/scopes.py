@@ -1,43 +1,96 @@
-"""How scopes nest, and how direct each layer of evidence is."""
+"""How scopes nest, how direct each layer of evidence is, and what is judged.
+
+The rulebook declares the scopes and the layers, in `rulebooks/evidence.yaml`. The two subjects are declared here.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
-PARENT: dict[str, str | None] = {
-    "run": None,
-    "device": "run",
-    "kernel": "device",
-    "launch": "kernel",
-    "line": "launch",
-    "site": "kernel",
-    "timeline": "device",
-    "step": "run",
-}
+ROOT_SCOPE = "run"
+DEVICE_SCOPE = "device"  # the limits live here, and every scope can read them
 
-MEASURED, COMPILED, SOURCE = range(3)
-LAYERS = {
-    "ncu": MEASURED,
-    "trace": MEASURED,
-    "telemetry": MEASURED,
-    "sass": COMPILED,
-    "ptx": COMPILED,
-    "source": SOURCE,
-}
+DIRECTNESS = ("measured", "compiled", "source")
+MEASURED, COMPILED, SOURCE = range(len(DIRECTNESS))
 
 
-def lineage(scope: str) -> list[str]:
-    """A scope, then each scope that contains it."""
-    parent = PARENT[scope]
-    return [scope, *lineage(parent)] if parent else [scope]
+@dataclass(frozen=True)
+class SubjectKind:
+    """What a verdict is about. Rules judge each row of `scope`, and the outcomes are grouped by `owner`."""
+
+    name: str
+    scope: str
+    owner: str
+    # The facts that weigh a row. Without them, all rows weigh the same.
+    count: str | None = None
+    duration: str | None = None
 
 
-def finest(scopes: Iterable[str]) -> str | None:
-    """The scope that all of `scopes` contain or equal, or None if they lie on different branches."""
-    wanted = set(scopes) or {"run"}
-    return next((scope for scope in wanted if wanted <= set(lineage(scope))), None)
+KERNEL = SubjectKind("kernel", scope="launch", owner="kernel", count="launch.count", duration="launch.duration")
+RUN = SubjectKind("run", scope="timeline", owner=ROOT_SCOPE)
+SUBJECTS = {subject.name: subject for subject in (KERNEL, RUN)}
 
 
-def is_about_the_run(layer: str, scope: str | None) -> bool:
-    """Whether a detector judges the run as a whole. All others judge kernels."""
-    return scope in ("timeline", "step") or (layer in ("trace", "telemetry") and scope in ("run", "device"))
+@dataclass(frozen=True)
+class PlaceFacts:
+    """The facts that say where in the user's code a row is."""
+
+    file: str
+    line: str
+    text: str | None = None
+    sass: str | None = None
+    address: str | None = None
+
+
+@dataclass(frozen=True)
+class Scope:
+    name: str
+    parent: str | None
+    row: str  # what one row is
+    place: PlaceFacts | None = None
+    predicted: bool = False  # its rows come from code, and not from a run
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    directness: int
+    subject: SubjectKind  # what its detectors judge, where their facts leave that open
+    kind: str  # as in "a timeline". Only inputs of one kind can be compared
+
+
+@dataclass
+class Layout:
+    """The scopes, each after its parent, and the layers."""
+
+    scopes: dict[str, Scope] = field(default_factory=dict)
+    layers: dict[str, Layer] = field(default_factory=dict)
+
+    def lineage(self, scope: str) -> list[str]:
+        """Return a scope, and then each scope that contains it."""
+        parent = self.scopes[scope].parent
+        return [scope, *self.lineage(parent)] if parent else [scope]
+
+    def visible_from(self, scope: str) -> set[str]:
+        """Return the scopes of whose facts a row of `scope` has exactly one value."""
+        return {*self.lineage(scope), DEVICE_SCOPE}
+
+    def common(self, one: str, other: str) -> str:
+        """Return the finest scope that contains or equals both."""
+        return next(scope for scope in self.lineage(one) if scope in self.lineage(other))
+
+    def finest(self, scopes: Iterable[str]) -> str | None:
+        """Return the one of `scopes` that can read all others, or None if they lie on different branches."""
+        wanted = set(scopes) or {ROOT_SCOPE}
+        deepest = max(wanted, key=lambda scope: (len(self.lineage(scope)), scope != DEVICE_SCOPE))
+        return deepest if wanted <= self.visible_from(deepest) else None
+
+    def subject_of(self, layer: str, scope: str | None) -> SubjectKind:
+        """Return what a detector judges, given its layer and the scope of its facts."""
+        lineage = self.lineage(scope) if scope else []
+        if RUN.scope in lineage:
+            return RUN
+        if KERNEL.owner in lineage:
+            return KERNEL
+        return self.layers[layer].subject

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from frx.table.scopes import PARENT
+from frx.table.scopes import Layout
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,63 +43,47 @@ class Column:
 
 
 def cell(values: Array, row: int) -> Value:
-    """One value as plain Python, with None for unknown."""
+    """Return one value as plain Python, with None for unknown."""
     value = values.item(row)
     return value if value == value else None
 
 
+def dtype_of(unit: str) -> type:
+    return object if unit == "text" else float
+
+
 def blank(size: int, unit: str) -> Array:
-    return np.full(size, None, dtype=object) if unit == "text" else np.full(size, np.nan)
+    """Return a column of unknown values."""
+    return np.full(size, None if unit == "text" else np.nan, dtype=dtype_of(unit))
 
 
-@dataclass
+@dataclass(frozen=True)
 class FactTable:
-    entities: dict[str, Sequence[str]] = field(default_factory=lambda: {"run": ["run"]})
-    columns: dict[str, Column] = field(default_factory=dict)
-    layers: set[str] = field(default_factory=set)
-    # Why a fact that the input mentions has no value. Any other missing fact was not collected.
-    reasons: dict[str, str] = field(default_factory=dict)
-    _parents: dict[str, Array] = field(default_factory=dict)
+    """What the sources observed. `TableBuilder` makes it, and nothing can change it afterwards."""
 
-    def add_scope(self, scope: str, entities: Sequence[str], parents: Sequence[int] | Array) -> None:
-        self.entities[scope] = entities
-        self._parents[scope] = np.asarray(parents, dtype=np.intp)
-
-    def grow(self, scope: str, entities: Sequence[str], parents: Sequence[int]) -> None:
-        """Add rows, of which nothing is known yet."""
-        self.add_scope(scope, [*self.entities.get(scope, ()), *entities], [*self._parents.get(scope, ()), *parents])
-        for name, column in self.columns.items():
-            if column.scope == scope:
-                index = None if column.origin_index is None else np.pad(column.origin_index, (0, len(entities)))
-                values = np.concatenate([column.values, blank(len(entities), column.unit)])
-                self.columns[name] = replace(column, values=values, origin_index=index)
-
-    def set_rows(
-        self, rows: Sequence[Mapping[str, Value]], kinds: Mapping[str, tuple[str, str]], layer: str, first: int = 0
-    ) -> None:
-        """Fill rows from `first` on. `kinds` has each fact's scope and unit."""
-        for name in dict.fromkeys(name for row in rows for name in row):
-            scope, unit = kinds[name]
-            column = self.columns.setdefault(name, Column(scope, blank(self.size(scope), unit), unit, layer, (layer,)))
-            column.values[first : first + len(rows)] = np.array(
-                [row.get(name) for row in rows], dtype=column.values.dtype
-            )
+    layout: Layout
+    entities: Mapping[str, tuple[str, ...]]  # by scope: the label of each row
+    parents: Mapping[str, Array]  # by scope: each row's row in the parent scope
+    columns: Mapping[str, Column]
+    layers: frozenset[str]
+    reasons: Mapping[str, str]  # why a fact that the input mentions has no value. Any other was not collected
 
     def size(self, scope: str) -> int:
-        return len(self.entities.get(scope, ()))
+        return len(self.entities[scope])
 
     def owners(self, scope: str, outer: str) -> Array:
-        """For each row of `scope`, the row of `outer` that contains it."""
-        index: Array = np.arange(self.size(scope))
-        while scope != outer and len(index):
-            index, scope = self._parents[scope][index], PARENT[scope] or outer
-        return index
+        """Return, for each row of `scope`, the row of `outer` that contains it."""
+        lineage = self.layout.lineage(scope)
+        rows: Array = np.arange(self.size(scope))
+        for step in lineage[: lineage.index(outer)]:
+            rows = self.parents[step][rows]
+        return rows
 
     def flat(self) -> Iterator[tuple[str, str, str, Value, str, str, str]]:
-        """Every known value, in the order of `FLAT_COLUMNS`."""
-        for scope in PARENT:
+        """Yield every known value, in the order of `FLAT_COLUMNS`."""
+        for scope, entities in self.entities.items():
             columns = sorted((name, column) for name, column in self.columns.items() if column.scope == scope)
-            for row, entity in enumerate(self.entities.get(scope, ())):
+            for row, entity in enumerate(entities):
                 for name, column in columns:
                     if (value := cell(column.values, row)) is not None:
                         yield scope, entity, name, value, column.unit, column.layer, column.origin(row)

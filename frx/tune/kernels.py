@@ -10,11 +10,11 @@ from functools import partial
 from frx.bench.child import run_job
 from frx.bench.job import Job, Outcome
 from frx.bench.kernels import kernel_bench
-from frx.bench.pair import Target
 from frx.bench.prepare import buffers_of, bytes_stated
 from frx.bench.ratio import Ratio
 from frx.bench.result import Bench
 from frx.bench.sampling import Plan
+from frx.bench.target import GpuTarget
 from frx.errors import FrxError
 from frx.table.table import Note
 from frx.tune.ledger import Ledger
@@ -25,7 +25,7 @@ _RACE_ROUNDS = 10
 
 
 class KernelSearch:
-    def __init__(self, space: Space, target: Target, ledger: Ledger, progress: Callable[[str], None]) -> None:
+    def __init__(self, space: Space, target: GpuTarget, ledger: Ledger, progress: Callable[[str], None]) -> None:
         self._space, self._target, self._ledger, self._progress = space, target, ledger, progress
         self._rows: dict[str, Row] = {}
 

@@ -16,10 +16,10 @@ from frx.collect.record import Collected, Request, Trial, record
 from frx.collect.settings import Detail
 from frx.collect.trials import require_steps
 from frx.errors import FrxError
-from frx.readers.traces.step_log import StepLog
 from frx.recorder.loader_overrides import LOADER_SETTINGS
 from frx.recorder.overrides import ALLOCATOR
 from frx.rulebook.candidates import NAMES, Setting
+from frx.sources.runs.formats.step_log import StepLog
 from frx.tune.ledger import Ledger
 
 Settings = Mapping[str, Setting]

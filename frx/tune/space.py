@@ -12,19 +12,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from frx.bench.pair import Target
 from frx.bench.prepare import CompiledKernel, compile_kernel, read_unit
+from frx.bench.target import GpuTarget
 from frx.errors import FrxError
-from frx.inputs import gather
-from frx.readers.kernel_names import demangled
+from frx.kernel_names import demangled
 from frx.render.messages import write_message
 from frx.report.build import build_report
+from frx.report.evidence import gather
 from frx.rulebook.document import RulebookError
-from frx.static.compile import CompileError
-from frx.static.launch import parse_shape, show_shape
-from frx.static.launch_file import LaunchError, LaunchFile, block_values, evaluated, macro_values
-from frx.static.options import StaticOptions
-from frx.static.source.device_only import DeviceOnly
+from frx.sources.code.compile import CompileError
+from frx.sources.code.launch import parse_shape, show_shape
+from frx.sources.code.launch_file import LaunchError, LaunchFile, block_values, evaluated, macro_values
+from frx.sources.code.options import StaticOptions
+from frx.sources.code.source.device_only import DeviceOnly
+from frx.sources.context import ReadOptions
 
 Variant = Mapping[str, Any]  # only what differs from the baseline
 BLOCK, REGISTERS, OPTIONS = "block", "max_registers", "options"
@@ -42,7 +43,7 @@ class Prediction:
 
 
 class Space:
-    def __init__(self, source: Path, file: LaunchFile, options: StaticOptions, target: Target) -> None:
+    def __init__(self, source: Path, file: LaunchFile, options: StaticOptions, target: GpuTarget) -> None:
         self.source, self.file, self._target = source, file, target
         self._params = file.data.get("params") or {}
         if not self._params:
@@ -115,7 +116,7 @@ class Space:
     def predict(self, variant: Variant) -> Prediction:
         try:
             kernel = self.compiled(variant)
-            evidence = gather([self.source], self._target.setup, static=self.options(variant))
+            evidence = gather([self.source], self._target.setup, ReadOptions(code=self.options(variant)))
         except RulebookError:
             raise
         except CompileError as error:

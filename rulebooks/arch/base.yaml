@@ -5,10 +5,12 @@ limits:
   worthwhile_saving:
     value: 0.15
     unit: ratio
+    read_by: engine
     why: Estimates are good to about this much, so a smaller one does not outrank a saturated DRAM or pipe.
   explains_symptom:
     value: 0.5
     unit: ratio
+    read_by: engine
     why: A cause hides its symptom only if it accounts for at least half of what the symptom costs.
   dram_attainable:
     value: 0.92
@@ -197,16 +199,20 @@ limits:
   ratio_confidence:
     value: 0.98
     unit: ratio
+    read_by: compare
     why: Of the interval on a speedup. At 95%, equal runs would be called different as often as is just tolerable.
   same_time:
     value: 0.02
     unit: ratio
+    read_by: compare
     why: Two profiles of one kernel differ by about this much.
   metric_change:
     value: 0.1
     unit: ratio
+    read_by: compare
     why: compare names a metric that moved by this share of its larger value.
   share_change:
     value: 0.05
     unit: ratio
+    read_by: compare
     why: A metric that is a share must also move by this much, or 1% against 2% would be news.

@@ -17,22 +17,27 @@ limits:
   launch_gap:
     value: 0.00025
     unit: s
+    read_by: timelines
     why: Even under a profiler, an operator reaches its launch sooner. A longer gap holds other work.
   sync_recovery:
     value: 0.0001
     unit: s
+    read_by: timelines
     why: The time from a wait's end to the next kernel on an empty queue, with nothing else to do.
   slow_call:
     value: 0.001
     unit: s
+    read_by: timelines
     why: An API call that waits for nothing takes microseconds, unless it loads a module or creates a context.
   slow_allocation:
     value: 0.01
     unit: s
+    read_by: timelines
     why: cudaMalloc and cudaFree take a few milliseconds at most, unless a library starts up inside them.
   warm_up_ratio:
     value: 1.5
     unit: number
+    read_by: timelines
     why: Steps jitter by tens of percent. A first step that is slower than this is doing something once.
   straggler_share:
     value: 0.5
@@ -49,10 +54,12 @@ limits:
   pause_ratio:
     value: 1.5
     unit: number
+    read_by: timelines
     why: A step that takes this many times the median does something that the others do not.
   pause_deviations:
     value: 5
     unit: number
+    read_by: timelines
     why: Where all steps jitter widely, a pause must stand out by this many deviations as well.
   memory_full:
     value: 0.92
@@ -81,8 +88,10 @@ limits:
   unlike_launches:
     value: 3
     unit: number
+    read_by: timelines
     why: Cold caches and base clocks under ncu explain less of a difference between a profile's time and a trace's.
   line_share:
     value: 0.05
     unit: ratio
+    read_by: refine
     why: A line with less of a step is not worth a marker, or another round of refine.

@@ -37,6 +37,11 @@ facts:
     ncu: {metrics: [device__attribute_global_memory_bus_width], presets: [core]}
 
   gpu.name: {title: GPU, unit: text, scope: device}
+  gpu.is_nvidia:
+    title: May be NVIDIA's
+    unit: bool
+    scope: device
+    derive: not first(matches(gpu.name, "AMD|Radeon|Instinct"), false)
   gpu.cc: {title: Compute capability, unit: number, scope: device}
   gpu.sms: {title: SMs, unit: count, scope: device}
   gpu.warps_per_sm: {title: Most warps per SM, unit: count, scope: device}

@@ -2,6 +2,7 @@
 version: 1
 facts:
   kernel.name: {title: Kernel name, unit: text, scope: kernel}
+  kernel.profiled: {title: Has counters from a profile, unit: bool, scope: kernel, derive: "false"}
   kernel.framework_setup:
     title: Is one of PyTorch's random-init or fill kernels
     unit: bool

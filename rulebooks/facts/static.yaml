@@ -4,6 +4,8 @@ version: 1
 facts:
   kernel.file: {title: File that defines the kernel, unit: text, scope: kernel}
   kernel.line: {title: Line that defines the kernel, unit: count, scope: kernel}
+  ptx.launch: {title: Launch that the prediction is for, unit: text, scope: kernel}
+  ptx.assumed: {title: Launch values that were assumed, unit: text, scope: kernel}
   site.file: {title: Source file, unit: text, scope: site}
   site.number: {title: Source line, unit: count, scope: site}
   site.text: {title: Source text, unit: text, scope: site}

@@ -6,6 +6,12 @@ facts:
   timeline.rank: {title: Rank, unit: count, scope: timeline}
   timeline.uses_gpu: {title: The job uses a GPU, unit: bool, scope: timeline}
   timeline.window: {title: Time judged, unit: s, scope: timeline}
+  run.window: {title: "Time judged, over the GPUs", unit: s, scope: run, derive: mean(timeline.window)}
+  timeline.lacks_gpu:
+    title: The job may use a GPU, of which there is no timeline
+    unit: bool
+    scope: timeline
+    derive: not known(run.window) and first(timeline.uses_gpu, true)
   timeline.busy: {title: GPU busy, unit: ratio, scope: timeline}
   timeline.compute: {title: GPU computing, unit: ratio, scope: timeline}
   timeline.communication: {title: GPU communicating, unit: ratio, scope: timeline}
@@ -77,6 +83,7 @@ facts:
   steps.count: {title: Steps, unit: count, scope: timeline}
   steps.warm_up: {title: Warm-up steps set apart, unit: count, scope: timeline}
   steps.warm_up_time: {title: Time of the warm-up steps, unit: s, scope: timeline}
+  steps.time: {title: Time of the steps that are judged, unit: s, scope: timeline}
   steps.mean: {title: Step time, unit: s, scope: timeline}
   steps.spread: {title: Deviation of the step time over its mean, unit: number, scope: timeline}
   steps.shape_changes: {title: Steps with another batch shape, unit: ratio, scope: timeline}
@@ -90,8 +97,25 @@ facts:
   step.forward: {title: Time forward, unit: s, scope: step}
   step.backward: {title: Time backward, unit: s, scope: step}
   step.optimizer: {title: Time optimizer, unit: s, scope: step}
+  wait.phase: {title: What it waits for, unit: text, scope: wait}
+  wait.call: {title: The call that waits, unit: text, scope: wait}
+  wait.file: {title: Source file, unit: text, scope: wait}
+  wait.line: {title: Source line, unit: count, scope: wait}
+  wait.function: {title: Function, unit: text, scope: wait}
+  wait.time: {title: Time waited there, unit: s, scope: wait}
+  wait.share: {title: Share of the step time waited there, unit: ratio, scope: wait, derive: "min(1, wait.time / steps.time)"}
+  range.name: {title: Marker, unit: text, scope: range}
+  range.file: {title: Source file, unit: text, scope: range}
+  range.line: {title: First line, unit: count, scope: range}
+  range.end_line: {title: Last line, unit: count, scope: range}
+  range.entries: {title: Times entered, unit: count, scope: range}
+  range.time: {title: "Time inside, over all processes", unit: s, scope: range}
+  range.share: {title: Share of the step time inside, unit: ratio, scope: range}
+  range.self_share: {title: "Share of the step time inside, and outside other markers", unit: ratio, scope: range}
+  range.self_per_step: {title: "Time of a step inside, and outside other markers", unit: s, scope: range}
 
-  # What frx's own recorder cost the job.
+  # What frx's own recorder kept, and what it cost the job.
+  recording.has_stacks: {title: Python stacks were sampled, unit: bool, scope: run}
   recording.paused: {title: Pause to open and close the profiler's window, unit: s, scope: timeline}
   recording.bookkeeping: {title: Time in the recorder for each step, unit: s, scope: timeline}
   recording.profiled_steps: {title: Steps in and next to the profiler's window, unit: count, scope: timeline}

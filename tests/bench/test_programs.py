@@ -8,7 +8,7 @@ import pytest
 from frx.bench.programs import program_bench
 from frx.bench.result import Bench, Contender
 from frx.bench.sampling import plan_from
-from frx.engine.gpu import Seen, resolve_gpu
+from frx.rulebook.gpu import default_gpu
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the programs are shell scripts")
 
@@ -19,7 +19,7 @@ def bench(write, setup):
         paths = [write(f"#!/bin/sh\n{script}\n", f"program{at}") for at, script in enumerate(scripts)]
         for path in paths:
             path.chmod(0o755)
-        limits = resolve_gpu(Seen(), setup).limits
+        limits = default_gpu(setup).limits
         empty = Bench("programs", Contender("a"), Contender("b"), start_up_s=start_up_s)
         return program_bench(empty, paths, replace(plan_from(limits), rounds=10, timeout_s=2), limits)
 

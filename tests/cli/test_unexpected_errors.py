@@ -10,7 +10,7 @@ import pytest
 from frx import serve
 from tests.support.ncu_files import wide
 
-BROKEN = "import sys, frx.cli, frx.cli.doctor as doctor; doctor.run = lambda args: 1 / 0; sys.exit(frx.cli.main())"
+BROKEN = "import sys, frx.cli, frx.api; frx.api.doctor = lambda: 1 / 0; sys.exit(frx.cli.main())"
 
 
 @pytest.mark.parametrize("flags", [[], ["--debug"]])
@@ -23,9 +23,9 @@ def test_on_the_command_line(flags):
     assert ("Traceback" in str(before)) if flags else not before
 
 
-def test_on_the_drop_page(setup, monkeypatch):
-    monkeypatch.setattr(serve, "build_report", lambda *arguments: 1 / 0)
-    with serve.DropServer(0, setup, 1 << 20) as server:
+def test_on_the_drop_page(monkeypatch):
+    monkeypatch.setattr("frx.report.build.build_report", lambda *arguments: 1 / 0)
+    with serve.DropServer(0, 1 << 20, None, {}) as server:
         threading.Thread(target=server.handle_request).start()
         connection = http.client.HTTPConnection(server.hosts[0], timeout=60)
         connection.request("POST", "/analyze", wide().encode())

@@ -5,6 +5,7 @@ from frx.engine.detect import STATUSES, detect
 from frx.engine.selftest import given_facts
 from frx.render.messages import template_names
 from frx.rulebook.setup import Options, prepare
+from frx.table.scopes import KERNEL
 from tests.support.ncu_files import STREAM, STRIDED, Launch, wide
 
 
@@ -72,7 +73,7 @@ def test_layers_reconcile_by_directness(write, measured, compiled, source, statu
     rule = "{id: r, title: t, why: w, detect: {source: {when: my.c}, ptx: {when: my.b}, ncu: {when: my.a}}}"
     book = prepare(Options([write(rule, "rules/r.yaml").parent]), template_names).book
     facts = given_facts(book, {"my.a": measured, "my.b": compiled, "my.c": source})
-    assert STATUSES[detect(facts, book.rules["r"], list(book.rules["r"].detectors), "launch").status[0]] == status
+    assert STATUSES[detect(facts, book.rules["r"], KERNEL).status[0]] == status
 
 
 def test_the_longest_kernel_gives_the_verdict_where_most_time_has_none(write):

@@ -6,7 +6,6 @@ from collections import Counter
 import pytest
 
 import frx
-from frx import inputs
 from tests.support.ncu_files import Launch, source_page, wide
 from tests.support.places import ROOT
 from tests.support.traces import rank_of_job, training
@@ -80,8 +79,8 @@ def test_kernels_sort_by_value_from_the_keyboard(report, write):
 
 @pytest.mark.parametrize("pieces", [200_000, 120])
 def test_the_timeline_shows_the_reports_shares_and_zooms(report, write, monkeypatch, pieces):
-    monkeypatch.setattr(inputs, "_PIECES_DRAWN", pieces)
-    monkeypatch.setattr("frx.timeline.run._FEWEST_PIECES", 1)
+    monkeypatch.setattr("frx.sources.runs.reader._PIECES_DRAWN", pieces)
+    monkeypatch.setattr("frx.sources.runs.reader._FEWEST_PIECES", 1)
     trace = write(training(load=20_000, kernels=20, kernel_time=500).text(), "trace.json")
     page, shares = report("analyze", trace), frx.analyze(trace).timelines[0].shares
     (lane,), totals = json.loads(page.locator("#lanes").text_content())["lanes"], Counter()

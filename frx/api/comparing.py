@@ -1,0 +1,158 @@
+"""`compare` and `check`."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+from frx.api.call import Call
+from frx.api.options import AnalysisOptions, PathLike, Paths, ProfileOptions, paths_of, require_at_least
+from frx.compare import reports
+from frx.compare.gate import Gate, GatePolicy, judge_gate
+from frx.compare.model import ComparisonReport
+from frx.errors import FrxError
+from frx.outputs import check_output, output_file, peek, protect, protecting_inputs
+from frx.render.sarif import sarif_log
+from frx.render.templates import render
+from frx.report.evidence import Evidence
+from frx.report.model import Report
+from frx.report.saved import read_saved_report
+from frx.sources.code import NoKernelsError
+from frx.sources.parts import Part
+from frx.sources.read import head_of
+from frx.sources.registry import is_saved_report
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    gate: Gate
+    report: Report | None  # None if the inputs define no kernel
+
+    @property
+    def passed(self) -> bool:
+        return self.gate.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        report = self.report.to_dict() if self.report else {}
+        return report | {"gate": self.gate.to_dict()}
+
+
+@protecting_inputs()
+def compare(
+    before: Paths | Report,
+    after: Paths,
+    *more: Paths,
+    before_label: str | None = None,
+    after_label: str | None = None,
+    kernel: str | None = None,
+    with_ncu: bool = False,
+    html: PathLike | None = None,
+    **options: Unpack[ProfileOptions],
+) -> ComparisonReport:
+    """Compare each later side with the first. A side is one input or several, and the first may be a report.
+
+    `with_ncu` builds each side's program with nvcc, and profiles it.
+    """
+    call = Call(options, ProfileOptions)
+    first = before if isinstance(before, Report) else _as_given(before)
+    later = [_as_given(side) for side in (after, *more)]
+    protect(name for side in (first, *later) if not isinstance(side, Report) for name in side)
+    if html:
+        check_output(Path(html))
+    baseline = _baseline(call, first, before_label, kernel, with_ncu)
+    comparisons = []
+    for files in later:
+        evidence = _evidence(call, files, with_ncu)
+        label = after_label if after_label and files is later[-1] else files[0]
+        side = reports.Side(label, call.judge(evidence, kernel))
+        comparisons.append(reports.compare(baseline, side, evidence.facts))
+    if html:
+        from frx.render.html import comparison_page
+
+        with output_file(Path(html)) as file:
+            file.write(comparison_page(comparisons, side.report))
+        call.say(f"wrote {html}")
+    return ComparisonReport.of(comparisons)
+
+
+@protecting_inputs()
+def check(
+    inputs: Paths,
+    *,
+    fail_on: str | Iterable[str] = (),
+    baseline: PathLike | Report | None = None,
+    max_regression: float | None = None,
+    fail_inconclusive: bool = False,
+    kernel: str | None = None,
+    sarif: PathLike | None = None,
+    **options: Unpack[AnalysisOptions],
+) -> CheckResult:
+    """Judge inputs for a gate in CI. `max_regression` is a share, and `sarif` a file to write."""
+    call = Call(options, AnalysisOptions)
+    paths = paths_of(inputs)
+    protect(paths)
+    require_at_least(0, max_regression=max_regression)
+    if baseline is None and (max_regression is not None or fail_inconclusive):
+        raise FrxError("max_regression and fail_inconclusive need a baseline")
+    book = call.setup.book
+    rule_ids = [book.rule(name).id for name in ([fail_on] if isinstance(fail_on, str) else fail_on)]
+    if baseline is not None and not isinstance(baseline, Report):
+        baseline = read_saved_report(Path(baseline))
+    try:
+        evidence = call.gather(paths)
+    except NoKernelsError as error:  # pre-commit hands over headers and host code too
+        result = CheckResult(Gate(True, (), (f"{error}.",)), None)
+    else:
+        report = call.judge(evidence, kernel)
+        policy = GatePolicy(rule_ids, baseline, max_regression, fail_inconclusive)
+        result = CheckResult(judge_gate(evidence, report, policy), report)
+    if sarif:
+        path = Path(sarif)
+        is_an_earlier_log = "sarif-" in peek(path, 200)
+        with output_file(path, [path.suffix] if is_an_earlier_log else []) as file:
+            file.write(render("evidence.json", report=sarif_log(result.gate, book, str(paths[0]))))
+    return result
+
+
+def _as_given(side: Paths) -> list[str]:
+    """Return a side's inputs as the caller spelled them, since the first is its label."""
+    names = [side] if isinstance(side, str | os.PathLike) else list(side)
+    if not names:
+        raise FrxError("a side of the comparison has no input")
+    return [str(name) for name in names]
+
+
+def _baseline(
+    call: Call, given: Sequence[str] | Report, label: str | None, kernel: str | None, with_ncu: bool
+) -> reports.Side:
+    """Only the baseline can be a saved report, since targets are looked up in the later side's facts."""
+    if isinstance(given, Report):
+        return reports.Side(label or "the baseline", given)
+    path = Path(given[0])
+    if len(given) == 1 and path.is_file() and is_saved_report(head_of(Part(path))):
+        return reports.Side(label or given[0], read_saved_report(path))
+    return reports.Side(label or given[0], call.judge(_evidence(call, given, with_ncu), kernel))
+
+
+def _evidence(call: Call, files: Sequence[str], with_ncu: bool) -> Evidence:
+    paths = paths_of(files)
+    if not with_ncu:
+        return call.gather(paths)
+    with tempfile.TemporaryDirectory(prefix="frx-") as folder:
+        return call.gather([*paths, _build_and_profile(call, paths[0], Path(folder))])
+
+
+def _build_and_profile(call: Call, source: Path, folder: Path) -> Path:
+    from frx.collect.build import build_program
+    from frx.collect.ncu_run import profile_fully, require_ncu
+
+    model = call.setup.model
+    require_ncu()
+    target = model.cc + model.suffix if model and model.cc else None
+    program = build_program(source, folder / "program", target, call.code_options.compile.nvcc_words())
+    output = folder / f"the profile of {source.name}"
+    return profile_fully(call.setup, call.ncu_filters, [str(program)], output, call.listener.echo)

@@ -1,0 +1,1 @@
+"""Set two reports against each other, and decide the gate of `frx check`."""

@@ -1,0 +1,154 @@
+"""Decide whether a report passes the gate of `frx check`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from frx.compare.matching import match_kernels
+from frx.compare.model import Pair, Timing
+from frx.compare.reports import NOT_ABOUT_TIMES, Side, compare
+from frx.compare.silencing import ignored_names, is_ignored
+from frx.compare.timing import steps_to_record
+from frx.engine.facts import Facts
+from frx.errors import FrxError, did_you_mean
+from frx.report.evidence import Evidence
+from frx.report.model import Finding, Location, Record, Report
+
+REGRESSION = "regression"
+INCONCLUSIVE = "inconclusive"
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class GatePolicy:
+    fail_on: Collection[str] = ()
+    baseline: Report | None = None
+    max_regression: float | None = None
+    fail_inconclusive: bool = False
+
+
+@dataclass(frozen=True)
+class Result(Record):
+    rule: str
+    kernel: str | None
+    message: str
+    locations: tuple[Location, ...]
+    reason: str | None  # why it fails the gate, if it does
+    ignored: bool = False
+    is_new: bool | None = None
+    is_inconclusive: bool = False
+
+
+@dataclass(frozen=True)
+class Gate(Record):
+    passed: bool
+    results: tuple[Result, ...]
+    warnings: tuple[str, ...]
+
+
+def judge_gate(evidence: Evidence, report: Report, policy: GatePolicy) -> Gate:
+    results = list(_finding_results(evidence, report, policy))
+    if policy.baseline:
+        results += _regressions(evidence.facts, policy.baseline, report, policy.max_regression)
+    if policy.fail_inconclusive:
+        results = [replace(result, reason=INCONCLUSIVE) if result.is_inconclusive else result for result in results]
+    passed = not any(result.reason for result in results)
+    return Gate(passed, tuple(results), tuple(_warnings(evidence, report, policy.fail_on)))
+
+
+def _finding_results(evidence: Evidence, report: Report, policy: GatePolicy) -> Iterator[Result]:
+    known = _known_before(policy.baseline, report) if policy.baseline else None
+    for finding in report.findings:
+        if finding.kind != "cause" and finding.rule not in policy.fail_on:
+            continue
+        is_new = None if known is None else (finding.kernel_index, finding.rule) not in known
+        ignored = is_ignored(finding, report, evidence.texts)
+        reason = (
+            None if ignored else _reason_to_fail(finding, is_new, policy, evidence.facts.limit("worthwhile_saving"))
+        )
+        yield Result(finding.rule, finding.kernel, finding.message, finding.locations, reason, ignored, is_new)
+
+
+def _reason_to_fail(finding: Finding, is_new: bool | None, policy: GatePolicy, worthwhile: float) -> str | None:
+    for rule in (finding.rule, *finding.explains):
+        if rule in policy.fail_on:
+            return f"--fail-on {rule}"
+    if is_new:
+        return "new"
+    if policy.baseline or policy.fail_on:
+        return None
+    return "found" if finding.saving is None or finding.saving >= worthwhile else None
+
+
+def _known_before(baseline: Report, report: Report) -> set[tuple[int | None, str]]:
+    """Return the baseline's findings, each as the index of its kernel in `report` and its rule."""
+    known: set[tuple[int | None, str]] = {(None, one.rule) for one in baseline.findings if one.kernel is None}
+    positions = {id(kernel): at for at, kernel in enumerate(report.kernels)}
+    for old, new in match_kernels(baseline.kernels, report.kernels):
+        for finding in baseline.causes_of(old).values():
+            known.update((positions[id(new)], rule) for rule in (finding.rule, *finding.explains))
+    return known
+
+
+def _regressions(facts: Facts, baseline: Report, report: Report, most: float | None) -> Iterator[Result]:
+    comparison = compare(Side("the baseline", baseline), Side("the input", report), facts)
+    if most is not None and comparison.speedup is None:
+        needed = "steps on both sides or on neither" if comparison.run else "measured times of matching kernels"
+        raise FrxError(f"--max-regression cannot compare the input with the baseline: it needs {needed}")
+    pairs = [comparison.run] if comparison.run else comparison.kernels
+    for pair in pairs:
+        yield from _worse_predictions(pair, report)
+        if pair.timing is None:
+            continue
+        advice = "Profile more launches to narrow that down."
+        if pair is comparison.run and baseline.steps and report.steps:
+            tolerance = facts.limit("same_time") if most is None else most
+            advice = steps_to_record([baseline.steps, report.steps], pair.timing, tolerance)
+        if slowdown := _slowdown(pair.after, pair.timing, most, advice):
+            yield slowdown
+
+
+def _worse_predictions(pair: Pair, report: Report) -> Iterator[Result]:
+    """Yield each predicted figure that got worse, if it is evidence of a finding that was there before."""
+    kernel = next((kernel for kernel in report.kernels if kernel.name == pair.after), None)
+    if kernel is None:
+        return
+    remaining = [one for one in report.findings if one.kernel == kernel.name and one.rule in pair.remaining]
+    evidence = {measure.fact for finding in remaining for measure in finding.evidence if measure.predicted}
+    for change in pair.regressed:
+        if change.fact in evidence:
+            message = f"{change.title} went from {change.before:.3g} to {change.after:.3g}."
+            yield Result(REGRESSION, kernel.name, message, (Location(kernel.file, kernel.line),), "worse")
+
+
+def _slowdown(kernel: str | None, timing: Timing, most: float | None, advice: str) -> Result | None:
+    """Judge a time. One that is over the tolerance fails even if it is unsure, and one within it then warns."""
+    growth, least, greatest = (1 / speedup - 1 for speedup in (timing.speedup, timing.high, timing.low))
+    is_over = timing.verdict == "slower" if most is None else growth > most + _ROUNDING
+    if is_over and least > 0:
+        return Result(REGRESSION, kernel, f"It takes {growth:.1%} longer than in the baseline.", (), "slower")
+    is_open = timing.verdict == "inconclusive" if most is None else greatest > most + _ROUNDING
+    if not is_open:
+        return None
+    message = f"It is inconclusive: the time changed by {growth:+.1%}, and may have by {least:+.1%} to {greatest:+.1%}."
+    reason = INCONCLUSIVE if is_over else None
+    return Result(REGRESSION, kernel, f"{message} {advice}", (), reason, is_inconclusive=True)
+
+
+def _warnings(evidence: Evidence, report: Report, fail_on: Collection[str]) -> Iterator[str]:
+    book = evidence.facts.book
+    yield from (note.message for note in report.notes if note.id not in NOT_ABOUT_TIMES)
+    for name in dict.fromkeys(name for text in evidence.texts.values() for name in ignored_names(text)):
+        if name not in book.rules:
+            yield f'An ignore comment names no rule: "{name}"{did_you_mean(name, book.rules)}'
+    for rule in map(book.rule, fail_on):
+        layers = [detector.layer for detector in rule.detectors]
+        if rule.id in book.disabled or not set(layers) & set(report.layers):
+            needed = " or ".join(layers)
+            raise FrxError(
+                f"--fail-on {rule.id} could never fail here: the rule is disabled, or needs {needed} evidence"
+            )
+        undecided = [kernel.label for kernel in report.kernels if any(one.rule == rule.id for one in kernel.undecided)]
+        if undecided:
+            yield f"{rule.id} could not be decided for {', '.join(undecided[:5])}."

@@ -1,0 +1,101 @@
+"""The result of a comparison. Unknown is None."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from frx.report.model import SCHEMA_VERSION, Record
+from frx.table.table import Note, Value
+
+NOT_TIMED = "Measured times on both sides, so no speedup is claimed."
+TOO_FEW = "More measurements."
+
+
+@dataclass(frozen=True)
+class Timing(Record):
+    before_s: float
+    after_s: float
+    speedup: float
+    noise: float
+    verdict: str  # faster, slower, same or inconclusive
+    low: float  # the ends of the interval on the speedup
+    high: float
+
+
+@dataclass(frozen=True)
+class Change(Record):
+    fact: str
+    title: str
+    unit: str
+    before: Value
+    after: Value
+
+
+@dataclass(frozen=True)
+class TargetCheck(Record):
+    rule: str
+    title: str
+    unit: str
+    before: Value
+    after: Value
+    direction: str
+    target: Value
+    met: bool | None
+
+
+@dataclass(frozen=True)
+class Pair(Record):
+    """One kernel on both sides, or the run as a whole."""
+
+    before: str | None
+    after: str | None
+    label: str
+    timing: Timing | None
+    primary_before: str | None
+    primary_after: str | None
+    resolved: tuple[str, ...]
+    remaining: tuple[str, ...]
+    new: tuple[str, ...]
+    uncovered: tuple[str, ...]  # found now, and hidden or undecided before
+    unverified: tuple[str, ...]  # found before, and undecided now
+    improved: tuple[Change, ...]
+    regressed: tuple[Change, ...]
+    targets: tuple[TargetCheck, ...]
+
+
+@dataclass(frozen=True)
+class Comparison(Record):
+    before: str
+    after: str
+    speedup: float | None  # over the matched kernels; null unless both sides were timed
+    verdict: str | None
+    run: Pair | None
+    kernels: tuple[Pair, ...]
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    missing: tuple[str, ...]
+    notes: tuple[Note, ...]
+    interval: tuple[float, float] | None = None  # on the speedup
+
+    def without_times(self) -> Comparison:
+        """Return it for a bench, which has times of its own. Those under ncu are of another clock and cache."""
+        kernels = tuple(replace(pair, timing=None) for pair in self.kernels)
+        missing = tuple(line for line in self.missing if not line.startswith((NOT_TIMED, TOO_FEW)))
+        return replace(self, speedup=None, verdict=None, interval=None, kernels=kernels, missing=missing)
+
+
+@dataclass(frozen=True)
+class ComparisonReport(Comparison):
+    """The last side against the baseline, with every side's comparison under `comparisons`."""
+
+    comparisons: tuple[Comparison, ...] = ()
+    schema_version: int = SCHEMA_VERSION
+
+    @classmethod
+    def of(cls, comparisons: Sequence[Comparison]) -> ComparisonReport:
+        return cls(**vars(comparisons[-1]), comparisons=tuple(comparisons))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"schema_version": self.schema_version} | super().to_dict()

@@ -1,1 +1,0 @@
-"""One reader per file format. A reader gives observations, and never a verdict."""

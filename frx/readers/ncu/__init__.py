@@ -1,1 +1,0 @@
-"""Nsight Compute output in each of its dialects."""

@@ -1,0 +1,55 @@
+"""What one access costs each warp: sectors in global memory, wavefronts in shared memory."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from frx.sources.code.ptx.state import WARP
+from frx.table.table import Array
+
+SECTOR, BANKS, WORD = 32, 32, 4
+_IDLE = 1 << 62
+
+
+class GlobalCost(NamedTuple):
+    sectors: Array
+    ideal: Array  # as ncu counts it: the active lanes' bytes packed densely, and never more than were touched
+    misaligned: Array  # the sectors that would go if each dense run of addresses started at a sector's edge
+    distinct: Array  # addresses
+
+
+def _sorted_rows(addresses: Array, active: Array, lanes: int) -> Array:
+    return np.sort(np.where(active, addresses, _IDLE).reshape(-1, lanes), axis=1)
+
+
+def _firsts(rows: Array, present: Array) -> Array:
+    """In sorted rows, the first lane of each value."""
+    first = present.copy()
+    first[:, 1:] &= rows[:, 1:] != rows[:, :-1]
+    return first
+
+
+def global_cost(addresses: Array, active: Array, width: int) -> GlobalCost:
+    rows = _sorted_rows(addresses, active, WARP)
+    present = rows < _IDLE
+    distinct = _firsts(rows, present)
+    sectors = _firsts(rows // SECTOR, present).sum(axis=1)
+    ideal = np.minimum(sectors, -(-present.sum(axis=1) * width // SECTOR))
+    starts = np.ones_like(present)
+    starts[:, 1:] = np.diff(rows, axis=1) > width
+    run_start = np.maximum.accumulate(np.where(starts, rows, -_IDLE), axis=1)
+    if_aligned = (distinct & ((rows - run_start) % SECTOR == 0)).sum(axis=1)
+    return GlobalCost(sectors, ideal, np.maximum(sectors - np.maximum(if_aligned, ideal), 0), distinct.sum(axis=1))
+
+
+def shared_cost(addresses: Array, active: Array, width: int) -> tuple[Array, Array]:
+    """Wavefronts, and the fewest possible. Wide accesses are served half or a quarter of a warp at a time."""
+    unit = min(max(width, WORD), 4 * WORD)
+    lanes = BANKS * WORD // unit
+    rows = _sorted_rows(addresses // unit, active, lanes)
+    distinct = _firsts(rows, rows < _IDLE)  # lanes that read one word share it
+    banks = rows % lanes + lanes * np.arange(len(rows))[:, None]
+    ways = np.bincount(banks[distinct], minlength=rows.size).reshape(-1, lanes).max(axis=1).reshape(-1, WARP // lanes)
+    return ways.sum(axis=1), (ways > 0).sum(axis=1)

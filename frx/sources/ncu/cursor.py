@@ -1,0 +1,117 @@
+"""Find where each table starts, among ncu's log lines and the program's own output."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from frx.errors import FrxError
+from frx.sources.ncu.log import Log
+from frx.sources.stream import MAX_LINE, Stream
+
+MAX_PREAMBLE = 256 << 20
+METRIC_NAME = re.compile(r"([\w.:]*[a-z0-9]__[\w.]+|memory_\w+)(?: \[(.*)\])?")
+# The line that opens a launch in console text, in its four layouts.
+CONSOLE_LAUNCH = re.compile(r", (?:Context \d+, Stream \d+|Device \d+, (?:CC [\d.]+, Invocations \d+|\d+ invocations))")
+
+_MAX_HEADER = 1 << 20
+_MAX_CONTINUATIONS = 40
+_GLUED_HEADER = re.compile(r'"(?:ID|Process ID)","(?:Process|Kernel)|"(?:Kernel Name|File Path)","(?!.*"Metric Name")')
+_TRANSPOSED = re.compile(r'"?(?:ID"?([,;\t])"?[0-9]+"?(?:\1|$)|(?:Function|Demangled) Name"?([,;\t]))')
+_CLUES = re.compile(r"__|Name|File Path|Address|ID|, Context |nvocations")
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+
+
+@dataclass(frozen=True)
+class Start:
+    """The first line of a table."""
+
+    dialect: str
+    line: str
+    delimiter: str = ","
+
+    @property
+    def cells(self) -> list[str]:
+        return [cell.strip() for cell in split_row(self.line, self.delimiter)]
+
+
+def split_row(line: str, delimiter: str) -> list[str]:
+    if delimiter == "," and line.startswith('"') and line.endswith('"'):
+        cells = line[1:-1].split('","')
+        if line.count('"') == 2 * len(cells):  # no quote within a cell, so the split is exact
+            return cells
+    try:
+        return next(csv.reader([line], delimiter=delimiter), [])
+    except csv.Error:
+        return []
+
+
+class Cursor:
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self.lines = stream.lines()
+        self.log = Log()
+        self.tables = 0
+        self._next: Start | None = None
+
+    def starts(self) -> Iterator[Start]:
+        """Each table's start. Its reader consumes `lines`, and stops when `ends_table` says so."""
+        while True:
+            for line in () if self._next else self.lines:
+                if line and self.ends_table(line):
+                    break
+                if not self.tables and self.stream.characters > MAX_PREAMBLE:
+                    raise FrxError(
+                        f"{self.stream.name} has no Nsight Compute table in its first {MAX_PREAMBLE >> 20} MiB"
+                    )
+            start, self._next = self._next, None
+            if not start:
+                return
+            self.tables += 1
+            yield start
+
+    def ends_table(self, line: str) -> bool:
+        """Look at a line that is not a row of the current table. True if another table starts with it."""
+        if len(line) > _MAX_HEADER and not CONSOLE_LAUNCH.search(line[-200:]):
+            line = line[-_MAX_HEADER:]
+        self._next = _start(line.lstrip("\ufeff")) if _CLUES.search(line) else None
+        if not self._next:
+            self.log.take(line)
+        return self._next is not None
+
+    def whole_row(self, line: str) -> str:
+        """A row whose quoted cell holds line breaks, joined up again."""
+        for _ in range(_MAX_CONTINUATIONS):
+            if line.count('"') % 2 == 0 or (more := next(self.lines, None)) is None:
+                break
+            line += "\n" + more
+        return line
+
+
+def _start(line: str) -> Start | None:
+    if CONSOLE_LAUNCH.search(line[-200:]) and not line.startswith('"'):
+        return Start("console", line)
+    if transposed := _TRANSPOSED.match(line):
+        return Start("transposed", line, transposed[1] or transposed[2])
+    glued = _GLUED_HEADER.search(line)
+    is_glued = glued and glued.start() and line[glued.start() - 1] != ","
+    for candidate in ([line[glued.start() :]] if glued and is_glued else []) + [line]:
+        for delimiter in ",;\t":
+            if delimiter in candidate and (dialect := _dialect(Start("", candidate, delimiter).cells)):
+                return Start(dialect, candidate, delimiter)
+    return None
+
+
+def _dialect(cells: list[str]) -> str | None:
+    filled = [cell for cell in cells if cell]
+    if "Metric Name" in cells and ("Metric Value" in cells or "Average" in cells):
+        return "tall"
+    metrics = sum(bool(METRIC_NAME.fullmatch(cell)) for cell in filled)
+    if metrics and ("Kernel Name" in cells or (metrics > 1 and 2 * metrics >= len(filled))):
+        return "wide"
+    if len(filled) == 2 and filled[0] in ("Kernel Name", "File Path", "File Name"):
+        return "source"
+    return "source" if {"Address", "Source"} <= set(cells) and len(filled) > 2 else None

@@ -1,0 +1,53 @@
+"""Hand each input to its source, and collect what they observe."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from frx.errors import FrxError
+from frx.rulebook.setup import Setup
+from frx.sources import registry
+from frx.sources.context import Context, ReadOptions
+from frx.sources.head import Head
+from frx.sources.parts import Part, is_container
+from frx.sources.stream import open_stream
+from frx.table.observations import Observations
+
+
+@dataclass(frozen=True)
+class Reading:
+    source: str
+    paths: tuple[str, ...]  # as the user named them, without pipes, which no command can name again
+    observations: Observations
+
+
+def read_inputs(paths: Sequence[Path], setup: Setup, options: ReadOptions) -> list[Reading]:
+    """Return a reading for each source that has inputs, in the registry's order."""
+    if not paths:
+        raise FrxError("there is no input to analyze")
+    readings: list[Reading] = []
+    with contextlib.ExitStack() as open_pipes:
+        inputs = defaultdict(list)
+        for path in {path.resolve(): path for path in paths}.values():
+            part = Part(path)
+            if not path.is_file() and not path.is_dir():  # a pipe can be opened only once
+                part = Part(path, pipe=open_pipes.enter_context(open_stream(path, options.progress)))
+            inputs[registry.recognise(head_of(part))].append(part)
+        for name in registry.SOURCES:
+            if name in inputs:
+                context = Context(setup, options, [reading.observations for reading in readings])
+                observations = registry.load(name).read(inputs[name], context)
+                named = tuple(str(part.path) for part in inputs[name] if not part.pipe)
+                readings.append(Reading(name, named, observations))
+    return readings
+
+
+def head_of(part: Part) -> Head:
+    if is_container(part.path):
+        return Head(str(part.path), is_container=True)
+    with part.open() as stream:
+        return stream.head

@@ -1,1 +1,0 @@
-"""From CUDA source and PTX to facts: compiler output, the warp walk and occupancy."""

@@ -1,0 +1,33 @@
+# The scopes that facts can have, each after its parent, and the layers of evidence. Schemas and checks follow from these.
+version: 1
+scopes:
+  run: {row: All that was given}
+  device: {parent: run, row: A kind of GPU}
+  kernel: {parent: device, row: A kernel}
+  launch: {parent: kernel, row: "A launch. One row stands for all traced launches of a kernel, or for none"}
+  line:
+    parent: launch
+    row: A profiled SASS instruction
+    place: {file: line.file, line: line.number, text: line.text, sass: line.sass, address: line.address}
+  site:
+    parent: kernel
+    row: A source line of a compiled kernel
+    place: {file: site.file, line: site.number, text: site.text}
+    predicted: true
+  timeline: {parent: device, row: "One GPU of one rank, or a host alone"}
+  step: {parent: timeline, row: "A step that is judged, or a group of steps in a long run"}
+  wait:
+    parent: timeline
+    row: A Python line at which the steps waited
+    place: {file: wait.file, line: wait.line, text: wait.function}
+  range:
+    parent: run
+    row: The lines under a marker
+    place: {file: range.file, line: range.line}
+layers:
+  ncu: {directness: measured, subject: kernel, kind: a kernel profile}
+  trace: {directness: measured, subject: run, kind: a timeline}
+  telemetry: {directness: measured, subject: run, kind: telemetry}
+  sass: {directness: compiled, subject: kernel, kind: code}
+  ptx: {directness: compiled, subject: kernel, kind: code}
+  source: {directness: source, subject: kernel, kind: code}
