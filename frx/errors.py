@@ -19,6 +19,6 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 
 
 def unexpected(error: Exception) -> str:
-    """One line for an exception that no code foresaw."""
+    """Return one line for an exception that no code foresaw."""
     reason = " ".join(str(error).split())[:200]
     return f"unexpected {type(error).__name__}: {reason}. This is a fault in frx; `frx --debug ...` shows where"

@@ -9,7 +9,10 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 _TOKEN = re.compile(r"[<(\[]|[>)\]]|[^<>()\[\]]+")
-_MANGLED = re.compile(r"_Z(N?)L?([0-9]{1,4}\w+)")
+_MANGLED = re.compile(r"_Z(N?)L?([0-9]\w++)")
+_LENGTH = re.compile(r"[0-9]{1,4}")
+_TEMPLATE = re.compile(r"(?<![\w$.])([\w$.]++)<")
+_SPELLING = re.compile(r"\([\w :]++\)|(?<=\d)[ul]++\b|\s")  # casts, suffixes and spaces
 
 
 @cache
@@ -24,7 +27,7 @@ def _cxx_runtime() -> ctypes.CDLL | None:
 
 @lru_cache(maxsize=4096)
 def demangled(name: str) -> str:
-    """By the system's C++ runtime. Without one, and for any other name, the name as it is."""
+    """Demangle a name with the system's C++ runtime. Without one, and for any other name, return it as it is."""
     library = _cxx_runtime() if re.fullmatch(r"_Z[\w$]{1,2000}", name, re.ASCII) else None
     if not library:
         return name
@@ -41,10 +44,11 @@ def demangled(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def function_name(kernel: str) -> str:
-    """`void at::native::fill<4, float>(int, T2)` gives `fill`. A name that is no signature stays whole."""
+    """Return `fill` for `void at::native::fill<4, float>(int, T2)`. A name that is no signature stays whole."""
     if mangled := _MANGLED.fullmatch(kernel):
         return _last_identifier(mangled[2], nested=bool(mangled[1])) or kernel
-    depth, outside = 0, []
+    depth = 0
+    outside = []
     for token in _TOKEN.findall(re.sub("<?unnamed>::", "", kernel)):
         if token in "<([":
             depth += 1
@@ -58,23 +62,28 @@ def function_name(kernel: str) -> str:
 
 
 def _last_identifier(encoded: str, nested: bool) -> str:
+    """Return the last of the identifiers, each after its length, with which a mangled name starts."""
     name = ""
-    while (length := re.match(r"[0-9]{1,4}", encoded)) and (nested or not name):
+    end = 0
+    while (length := _LENGTH.match(encoded, end)) and (nested or not name):
         end = length.end() + int(length[0])
-        name, encoded = encoded[length.end() : end], encoded[end:]
+        name = encoded[length.end() : end]
     return name
 
 
 def template_arguments(kernel: str) -> tuple[str, ...]:
-    """In one spelling, whether ncu or a demangler wrote them: `(int)32`, `32u` and `32` are one."""
+    """Return them in one spelling, whether ncu or a demangler wrote them: `(int)32`, `32u` and `32` are one."""
+    instance, has_parameters, _ = kernel.partition(">(")
+    if not has_parameters:
+        instance = kernel.rpartition(">")[0]
     name = function_name(kernel)
-    listed = re.search(rf"\b{re.escape(name)}<(.*)>", kernel.partition(">(")[0] + ">" if ">(" in kernel else kernel)
-    text = re.sub(r"\([\w :]+\)|(?<=\d)[ul]+\b|\s", "", listed[1]) if listed else ""
+    opening = next((found for found in _TEMPLATE.finditer(instance) if found[1] == name), None)
+    text = _SPELLING.sub("", instance[opening.end() :]) if opening else ""
     return tuple(filter(None, text.replace("true", "1").replace("false", "0").split(",")))
 
 
 def same_kernel(kernel: str, candidates: Sequence[str]) -> list[int]:
-    """The candidates that may be this kernel. Function, template arguments and parameters each narrow them down."""
+    """Return the candidates that may be this kernel. Function, template arguments and parameters narrow them."""
 
     def parameters(name: str) -> list[str]:
         return sorted(re.findall(r"\w+|\*", name.rpartition("(")[2]))

@@ -9,13 +9,13 @@ _PACKAGE = Path(__file__).resolve().parent
 
 
 def data_folder(name: str) -> Path:
-    """A data folder: inside the package in a wheel, beside it in a checkout."""
+    """Return a data folder: inside the package in a wheel, beside it in a checkout."""
     packaged = _PACKAGE / "_data" / name
     return packaged if packaged.is_dir() else _PACKAGE.parent / name
 
 
 def cache_folder() -> Path | None:
-    """A folder for results that are only kept to start faster, or None if there is no usable one."""
+    """Return a folder for results that are only kept to start faster, or None if there is no usable one."""
     try:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "frx"
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)

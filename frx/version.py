@@ -1,4 +1,5 @@
 """The release number."""
 
 __version__ = "0.1.0"
-BUNDLE_FORMAT, BUNDLE_VERSION = "frx-run", 1
+BUNDLE_FORMAT = "frx-run"
+BUNDLE_VERSION = 1

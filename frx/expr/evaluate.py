@@ -27,10 +27,10 @@ class Rows(Protocol):
     def size(self) -> int: ...
 
     def column(self, name: str) -> Array:
-        """One value per row."""
+        """Return one value per row."""
 
     def inner(self, names: tuple[str, ...]) -> tuple[Rows, Array]:
-        """The finer rows on which `names` live, and for each the index of its row here."""
+        """Return the finer rows on which `names` live, and for each the index of its row here."""
 
 
 _OPERATORS: dict[type, Callable[[Array, Array], Array]] = {
@@ -57,13 +57,13 @@ def missing(values: Array) -> Array:
 
 
 def fill(values: Array, fallback: Array) -> Array:
-    """`values`, with `fallback` wherever they are unknown."""
+    """Return `values`, with `fallback` wherever they are unknown."""
     chosen = np.where(missing(values), fallback, values)
     return typed(chosen, text=chosen.dtype == object)
 
 
 def typed(values: Array, text: bool) -> Array:
-    """The constant `unknown` is a NaN, which text spells None."""
+    """Return values in which unknown is spelled as their type wants: None in text, and NaN otherwise."""
     return np.where(values != values, np.array(None), values) if text else values
 
 
@@ -100,7 +100,7 @@ def evaluate(expression: Expression, rows: Rows) -> Array:
 
 
 def unknown_names(expression: Expression, rows: Rows, row: int) -> list[str]:
-    """The names whose absence leaves `expression` unknown in one row."""
+    """Return the names whose absence leaves `expression` unknown in one row."""
 
     def blame(node: ast.expr) -> list[str]:
         if not missing(_value(node, rows)[row : row + 1])[0]:
@@ -153,7 +153,7 @@ def _compare(op: ast.cmpop, left: Array, right: Array) -> Array:
 
 
 def _connect(values: list[Array], decisive: float) -> Array:
-    """Kleene's `and` (one false decides) or `or` (one true decides)."""
+    """Apply Kleene's `and` (one false decides) or `or` (one true decides)."""
     stacked = np.stack(values)
     undecided = np.where(np.isnan(stacked).any(axis=0), np.nan, 1 - decisive)
     return np.where((stacked == decisive).any(axis=0), decisive, undecided)
@@ -164,7 +164,8 @@ def _aggregate(name: str, argument: ast.expr, rows: Rows) -> Array:
     inner, owner = rows.inner(names_in(argument))
     values = _value(argument, inner)
     known = ~np.isnan(values)
-    owner, values = owner[known], values[known]
+    owner = owner[known]
+    values = values[known]
     counts = np.bincount(owner, minlength=rows.size)
     result: Array
     if name in ("highest", "lowest"):

@@ -33,7 +33,7 @@ class _Row:
 
 
 def number_of(expression: Expression, values: Values) -> float | None:
-    """None if it is unknown. True is 1."""
+    """Return an expression's value, with 1 for true and None for unknown."""
     try:
         result = float(evaluate(expression, _Row(values))[0])
     except ExpressionError:

@@ -56,7 +56,7 @@ class Expression:
     names: tuple[str, ...]
 
     def filled(self, show: Callable[[str], str]) -> str:
-        """The expression with each name replaced by `show(name)`."""
+        """Return the expression with each name replaced by `show(name)`."""
         tree = copy.deepcopy(self.tree)
         for node in _name_nodes(tree):
             node.id = show(node.id)
@@ -91,7 +91,7 @@ def is_aggregate(node: ast.expr) -> bool:
 
 
 def operands(node: ast.expr) -> list[ast.expr]:
-    """The sub-expressions of a node, without a call's function name."""
+    """Return the sub-expressions of a node, without a call's function name."""
     if isinstance(node, ast.Call):
         return node.args
     return [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]

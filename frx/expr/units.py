@@ -36,7 +36,8 @@ UNITS = {
         Unit("text"),
     )
 }
-_BOOL, _NUMBER = UNITS["bool"], Unit("number", None)
+_BOOL = UNITS["bool"]
+_NUMBER = Unit("number", None)
 _ANY = Unit("any", None)
 _TALLIES = {"count", "cycles", "flop"}
 
@@ -44,7 +45,7 @@ _TALLIES = {"count", "cycles", "flop"}
 def check_units(
     expression: Expression, unit_of: Callable[[str], str | None], wanted: str | None
 ) -> list[ExpressionError]:
-    """Every mistake in `expression`. `wanted` is the unit that its result must fit, if any."""
+    """Return every mistake in `expression`. `wanted` is the unit that its result must fit, if any."""
     checker = _Checker(unit_of)
     result = checker.unit(expression.tree)
     if wanted and not _fits(result, UNITS[wanted]):
@@ -55,8 +56,15 @@ def check_units(
 
 
 def _describe(unit: Unit) -> str:
-    words = {"bool": "true or false", "text": "text", "s": "seconds", "ratio": "a ratio", "count": "a count"}
-    return words.get(unit.name, "a number" if unit.name == "number" else unit.name)
+    words = {
+        "bool": "true or false",
+        "text": "text",
+        "s": "seconds",
+        "ratio": "a ratio",
+        "count": "a count",
+        "number": "a number",
+    }
+    return words.get(unit.name, unit.name)
 
 
 def _fits(one: Unit, other: Unit) -> bool:

@@ -53,7 +53,9 @@ def quantity(value: Value, unit: str) -> str:
 def speedup(factor: float) -> str:
     if factor < 1.05:
         return "little to win"
-    return "over 20x" if factor > 20 else f"up to about {factor:.1f}x" if factor < 10 else f"up to about {factor:.0f}x"
+    if factor > 20:
+        return "over 20x"
+    return f"up to about {factor:.1f}x" if factor < 10 else f"up to about {factor:.0f}x"
 
 
 def clip(text: str, limit: int) -> str:
@@ -61,7 +63,7 @@ def clip(text: str, limit: int) -> str:
 
 
 def wrapped(text: str, indent: int, first: int | None = None) -> str:
-    """Lines for text that starts at column `first` and goes on at column `indent`."""
+    """Wrap text that starts at column `first` and goes on at column `indent`."""
     start = indent if first is None else first
     lines = textwrap.wrap(
         printable(text),

@@ -6,6 +6,7 @@ import base64
 import hashlib
 from collections.abc import Sequence
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 import jinja2
@@ -28,12 +29,10 @@ def _finalize(value: Any) -> Any:
     return value if isinstance(value, Markup) else formats.clip(formats.printable(str(value), "\n\t"), _LONGEST_TEXT)
 
 
-def _apart(paths: Sequence[str]) -> list[str]:
-    """Without the folders that they share."""
+def _without_shared_folders(paths: Sequence[str]) -> list[str]:
     parts = [path.rstrip("/").split("/") for path in paths]
-    shared = next(
-        at for at, names in enumerate(zip(*([*own[:-1], object()] for own in parts), strict=False)) if len({*names}) > 1
-    )
+    folders_by_depth = zip(*(own[:-1] for own in parts), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, folders_by_depth)))
     return ["/".join(own[shared:]) for own in parts]
 
 
@@ -48,7 +47,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         finalize=_finalize,
     )
-    environment.filters |= FILTERS | {"apart": _apart}
+    environment.filters |= FILTERS | {"apart": _without_shared_folders}
     environment.globals |= {"plots": plots, "version": __version__}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
@@ -56,7 +55,8 @@ def _environment() -> jinja2.Environment:
 
 def _page(name: str, scripts: Sequence[str], **values: Any) -> str:
     folder = data_folder("templates") / "html"
-    style, script = ("\n".join((folder / one).read_text("utf-8") for one in own) for own in (["style.css"], scripts))
+    style = (folder / "style.css").read_text("utf-8")
+    script = "\n".join((folder / file).read_text("utf-8") for file in scripts)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     template = _environment().get_template(f"html/{name}.html.j2")
     return template.render(style=Markup(style), script=Markup(script), digest=digest, **values)

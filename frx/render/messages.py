@@ -104,16 +104,19 @@ def _output(body: list[nodes.Node], lookup: Lookup) -> Iterator[str]:
             taken = (branch.body for branch in (node, *node.elif_) if _value(branch.test, lookup))
             yield from _output(next(taken, node.else_), lookup)
         elif isinstance(node, nodes.Output):
-            for value in (_value(part, lookup) for part in node.nodes):
-                yield UNKNOWN if value is None else _plain(value) if isinstance(value, float) else str(value)
+            yield from (_as_text(_value(part, lookup)) for part in node.nodes)
 
 
-def _plain(value: float) -> str:
+def _as_text(value: Any) -> str:
+    if value is None:
+        return UNKNOWN
+    if not isinstance(value, float):
+        return str(value)
     return f"{value:g}" if abs(value) < 1e4 else number(value)
 
 
 def _value(node: nodes.Node | None, lookup: Lookup) -> Any:
-    """None is unknown, and spreads: it never turns into a zero."""
+    """Evaluate a node. None is unknown, and spreads: it never turns into a zero."""
     match node:
         case None:
             return ""

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from frx.report.model import Kernel
+from frx.report.model import Kernel, Roofline
 from frx.rulebook.gpu import Peak
 
 LEFT, RIGHT, TOP, BOTTOM = 92, 624, 14, 286
@@ -41,27 +42,39 @@ class RooflinePlot:
     bandwidth: Peak | None
 
 
+class _Point(NamedTuple):
+    kernel: Kernel
+    roofline: Roofline
+    intensity: float
+    rate: float
+
+
 def roofline_plot(kernels: Sequence[Kernel]) -> RooflinePlot | None:
-    """Of one GPU, since another has other roofs."""
-    placed = [(k, r, r.intensity, r.flops) for k in kernels if (r := k.roofline) and r.intensity and r.flops]
-    placed = [entry for entry in placed if entry[0].gpu == placed[0][0].gpu][:_MOST_POINTS]
-    if not placed:
+    """Plot the kernels of one GPU, since another has other roofs."""
+    points = [
+        _Point(kernel, roofline, roofline.intensity, roofline.flops)
+        for kernel in kernels
+        if (roofline := kernel.roofline) and roofline.intensity and roofline.flops
+    ]
+    if not points:
         return None
-    bandwidth = placed[0][1].bandwidth
-    peaks = {r.precision: (r.peak, r.ridge) for _, r, _, _ in placed if r.peak and r.ridge}
-    x = LogAxis.around([entry[2] for entry in placed] + [ridge for _, ridge in peaks.values()], LEFT, RIGHT)
-    y = LogAxis.around([entry[3] for entry in placed] + [peak.value for peak, _ in peaks.values()], BOTTOM, TOP)
+    points = [point for point in points if point.kernel.gpu == points[0].kernel.gpu][:_MOST_POINTS]
+    rooflines = [point.roofline for point in points]
+    peaks = {one.precision: (one.peak, one.ridge) for one in rooflines if one.peak and one.ridge}
+    x = LogAxis.around([point.intensity for point in points] + [ridge for _, ridge in peaks.values()], LEFT, RIGHT)
+    y = LogAxis.around([point.rate for point in points] + [peak.value for peak, _ in peaks.values()], BOTTOM, TOP)
     roofs = []
     for precision, (peak, ridge) in peaks.items():
         slope = peak.value / ridge
         foot = max(10.0**x.low, 10.0**y.low / slope)
         corners = ((foot, foot * slope), (ridge, peak.value), (10.0**x.high, peak.value))
         roofs.append((precision, peak, [(x.at(across), y.at(up)) for across, up in corners]))
-    return RooflinePlot(x, y, [(k, x.at(intensity), y.at(rate)) for k, _, intensity, rate in placed], roofs, bandwidth)
+    placed = [(point.kernel, x.at(point.intensity), y.at(point.rate)) for point in points]
+    return RooflinePlot(x, y, placed, roofs, rooflines[0].bandwidth)
 
 
 def round_ticks(highest: float) -> list[float]:
-    """From 0 to at least `highest`."""
+    """Return round values from 0 to at least `highest`."""
     unit = 10.0 ** math.floor(math.log10(max(highest, 1e-12) / 4))
     step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor * 5 >= highest)
     return [step * at for at in range(max(math.ceil(highest / step), 1) + 1)]

@@ -36,7 +36,7 @@ def sarif_log(gate: Gate, book: Rulebook, fallback: str) -> dict[str, Any]:
 
 
 def _message(text: str) -> dict[str, str]:
-    """Brackets would make a link, and braces a placeholder."""
+    """Return a message in which brackets make no link, and braces no placeholder."""
     return {"text": text.translate({ord("["): r"\[", ord("]"): r"\]", ord("{"): "{{", ord("}"): "}}"})}
 
 
@@ -46,7 +46,8 @@ def _rule(book: Rulebook, rule_id: str) -> dict[str, Any]:
         advice = "Run `frx compare` on the baseline and the input, to see what changed."
     else:
         rule = book.rules[rule_id]
-        title, why = rule.title, rule.why
+        title = rule.title
+        why = rule.why
         advice = " ".join(action.do for action in rule.actions) or rule.why
     return {
         "id": rule_id,
@@ -71,9 +72,8 @@ def _location(place: Location) -> dict[str, Any]:
 
 
 def _result(result: Result, index: int, fallback: str) -> dict[str, Any]:
-    first, *others = [_location(place) for place in result.locations if place.file] or [
-        _location(Location(fallback, None))
-    ]
+    places = [place for place in result.locations if place.file] or [Location(fallback, None)]
+    first, *others = map(_location, places)
     identity = hashlib.sha256(f"{result.rule} {result.kernel}".encode(errors="replace")).hexdigest()[:32]
     entry: dict[str, Any] = {
         "ruleId": result.rule,

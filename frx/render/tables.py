@@ -15,8 +15,10 @@ _HARMLESS = re.compile(r"-|[-+]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 
 
 def inert(cell: object) -> str:
-    """A leading apostrophe makes a spreadsheet show the rest as text."""
-    text = printable("" if cell is None else f"{cell:.12g}" if isinstance(cell, float) else str(cell))
+    """Return a cell's text, after an apostrophe if a spreadsheet would take it for a formula."""
+    if cell is None:
+        return ""
+    text = printable(f"{cell:.12g}" if isinstance(cell, float) else str(cell))
     return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
@@ -41,6 +43,7 @@ def annotation_rows(launches: Sequence[AnnotatedLaunch]) -> Iterator[Sequence[ob
     ]
     for launch in launches:
         for line in launch.lines:
-            item, cells = line.instruction, dict(zip(launch.header, line.instruction.cells, strict=False))
+            item = line.instruction
+            cells = dict(zip(launch.header, line.instruction.cells, strict=False))
             lead = [line.number, ", ".join(line.kinds), " ".join(line.messages), item.address, item.sass]
             yield [*lead, launch.kernel, launch.id, item.file, item.line, item.text, *map(cells.get, counters)]

@@ -36,13 +36,15 @@ def _painter(colour: bool) -> Callable[[Any, str], Safe]:
 
 
 def _target(target: Target) -> str:
-    """As in `Tensor core utilization %: was 7.0; rises above 50% (target: 50.0)`."""
+    """Word a target, as in `Tensor core utilization %: was 7.0; rises above 50% (target: 50.0)`."""
     is_share = target.unit == "ratio"
 
     def show(value: Any) -> str:
         return f"{100 * value:.1f}" if is_share else formats.quantity(value, target.unit)
 
-    text = f"{target.title}{' %' * is_share}: " + ("" if target.was is None else f"was {show(target.was)}; ")
+    text = f"{target.title} %: " if is_share else f"{target.title}: "
+    if target.was is not None:
+        text += f"was {show(target.was)}; "
     text += "rises" if target.direction == "above" else "falls"
     if not isinstance(target.target, float) or target.target == target.was:
         return text
@@ -54,6 +56,11 @@ def _fenced(source: str, language: str) -> Safe:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", source))])
     body = formats.printable(source.replace("\r\n", "\n").rstrip(), keep="\n\t")
     return Safe(f"{fence}{language}\n{body}\n{fence}")
+
+
+def _escaped_for_markdown(text: str) -> str:
+    """Escape what Markdown would act on. Underscores act only at both ends of a word."""
+    return re.sub(r"([\\`*\[\]<>&#|]|\b_(?=\w++(?<=_))_*+)", r"\\\1", " ".join(text.split()))
 
 
 FILTERS: dict[str, Callable[..., str]] = {
@@ -89,7 +96,7 @@ def _environment(colour: bool) -> jinja2.Environment:
         "paint": _painter(colour),
         "wrap": lambda text, indent, first=None: Safe(formats.wrapped(text, indent, first)),
         "fenced": _fenced,
-        "markdown": lambda text: re.sub(r"([\\`*\[\]<>&#|]|\b_+(?=\w*_\b))", r"\\\1", " ".join(text.split())),
+        "markdown": _escaped_for_markdown,
         "ours": Safe,
         "json": lambda value: Safe(json.dumps(plain(value), indent=2, allow_nan=False)),
     }

@@ -18,6 +18,7 @@ from frx.report.findings import FindingWriter, KernelEntry
 from frx.report.kernels import KernelWriter
 from frx.report.model import SCHEMA_VERSION, GpuInfo, Report
 from frx.report.next_steps import NextSteps
+from frx.rulebook.gpu import Gpu
 from frx.table.scopes import KERNEL
 
 
@@ -38,12 +39,9 @@ def build_report(evidence: Evidence, write: MessageWriter, kernel: str | None = 
     describer = Describer(facts, write)
     verdict = _reach_verdict(facts, kernel)
     input_notes = notes.about_the_input(evidence, describer, needs_gpu_model=verdict.focus is not None)
-    entries = {
-        subject.index: KernelEntry(facts.table.entities["kernel"][subject.index], at, verdict.shares[subject.index])
-        for at, subject in enumerate(verdict.kernels)
-    }
     is_incomplete = any(note.id in facts.book.incomplete_notes for note in input_notes)
     writer = FindingWriter(describer, Commands(facts.book, evidence.workload), is_incomplete)
+    entries = _kernel_entries(facts, verdict)
     findings = {
         id(outcome): writer.finding(subject, outcome, entries[subject.index] if subject.kind == KERNEL else None)
         for subject, outcome in verdict.ranked
@@ -67,9 +65,7 @@ def build_report(evidence: Evidence, write: MessageWriter, kernel: str | None = 
         confidence=lead.confidence if lead else None,
         inputs=evidence.inputs,
         layers=tuple(sorted(facts.table.layers)),
-        gpus=tuple(
-            GpuInfo(gpu.name, gpu.cc, gpu.family, gpu.rulebook, gpu.origin, dict(gpu.peaks)) for gpu in facts.gpus
-        ),
+        gpus=tuple(map(_gpu_info, facts.gpus)),
         findings=tuple(findings.values()),
         kernels=kernels,
         focus=focus,
@@ -99,6 +95,18 @@ def select(facts: Facts, kernels: list[Subject], pattern: str | None) -> list[Su
     if not chosen:
         raise FrxError(f'no kernel matches "{pattern}"; `frx analyze --all` lists the {len(kernels)} that there are')
     return chosen
+
+
+def _gpu_info(gpu: Gpu) -> GpuInfo:
+    return GpuInfo(gpu.name, gpu.cc, gpu.family, gpu.rulebook, gpu.origin, dict(gpu.peaks))
+
+
+def _kernel_entries(facts: Facts, verdict: _Verdict) -> dict[int, KernelEntry]:
+    names = facts.table.entities["kernel"]
+    return {
+        kernel.index: KernelEntry(names[kernel.index], position, verdict.shares[kernel.index])
+        for position, kernel in enumerate(verdict.kernels)
+    }
 
 
 def _reach_verdict(facts: Facts, pattern: str | None) -> _Verdict:

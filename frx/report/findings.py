@@ -181,5 +181,6 @@ class FindingWriter:
 
 def _score(outcome: Outcome, share: float | None) -> float | None:
     if not outcome.measured:
-        return None if outcome.waste is None else outcome.waste * (1.0 if share is None else share)
+        weight = 1.0 if share is None else share
+        return None if outcome.waste is None else outcome.waste * weight
     return None if outcome.saving is None or share is None else outcome.saving * share

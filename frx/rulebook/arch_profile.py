@@ -37,12 +37,11 @@ class ArchProfile:
     for_every_gpu: Mapping[str, Any]
 
     def overrides(self, family: str | None, cc: str | None, product: Product | None) -> Overrides | None:
-        """The fields that apply to one GPU: its family's, then its target's, then its product's, then the rest."""
+        """Return what applies to one GPU: its family's fields, then its target's, its product's, and the rest."""
         fields: dict[str, Any] = {}
-        for model, entry in sorted(
-            self.entries, key=lambda e: (bool(e[0].cc), bool(e[0].products), -len(e[0].products))
-        ):
-            if product in model.products if model.products else (model.cc or model.family) in (cc, family):
+        for model, entry in sorted(self.entries, key=lambda item: _narrowness(item[0])):
+            applies = product in model.products if model.products else (model.cc or model.family) in (cc, family)
+            if applies:
                 fields |= entry
         fields |= self.for_every_gpu
         if not fields:
@@ -57,10 +56,15 @@ class ArchProfile:
         )
 
 
+def _narrowness(model: Model) -> tuple[bool, bool, int]:
+    return bool(model.cc), bool(model.products), -len(model.products)
+
+
 def read_arch_profile(path: Path, book: Rulebook) -> ArchProfile:
     document = checked_document(read_document(path), "arch_profile")
     problems = []
-    root, data = Spot(document), document.data
+    root = Spot(document)
+    data = document.data
     keyed = [(key, entry, root / "profiles" / key) for key, entry in data.get("profiles", {}).items()]
     rest = {key: value for key, value in data.items() if key not in ("profiles", "version")}
     general = {key: value for key, value in rest.items() if key in _NESTED_FIELDS or not isinstance(value, dict)}
@@ -91,7 +95,7 @@ def _field_problems(entry: Mapping[str, Any], spot: Spot, book: Rulebook) -> lis
 
 
 def limit_mistake(book: Rulebook, name: str, value: float) -> str | None:
-    """What is wrong with setting a limit to a value, if anything."""
+    """Say what is wrong with setting a limit to a value, if anything."""
     limits = book.limits()
     if name not in limits:
         return f'unknown limit "{name}"{did_you_mean(name, limits) or "; `frx rules limits` lists them"}'

@@ -39,7 +39,8 @@ class Builder:
         self._layers += 1
 
     def add(self, document: Document) -> None:
-        spot, data = Spot(document), document.data
+        spot = Spot(document)
+        data = document.data
         if schema_name(document) == "rule":
             self._claim("rule", data["id"], spot / "id")
             self.book.rules[data["id"]] = self._rule(data, spot)
@@ -167,8 +168,8 @@ class Builder:
             str(value) if SETTINGS[data["setting"]] is str else self._parsed(value, spot / "values" / at)
             for at, value in enumerate(data["values"])
         )
-        when, helps = self._optional(data, "when", spot), tuple(data.get("helps", ()))
-        return Candidate(name, data["setting"], values, when, helps, data["safe"], spot)
+        when = self._optional(data, "when", spot)
+        return Candidate(name, data["setting"], values, when, tuple(data.get("helps", ())), data["safe"], spot)
 
     def _report(self, data: Data, spot: Spot) -> None:
         self.book.presets |= data.get("presets", {})
@@ -203,17 +204,21 @@ class Builder:
 
     def _patterns(self, patterns: Data, spot: Spot) -> None:
         known = self.book.patterns
+        is_the_users = self._layers > 1  # tests check the built-in ones, which saves compiling them here
         for label, listed in patterns.items():
-            if self._layers > 1 and label not in known:
-                self.problems.append(
-                    (spot / label).problem(f'unknown kind of name "{label}"{did_you_mean(label, known)}', at_key=True)
-                )
-            for at, pattern in enumerate(listed if self._layers > 1 else ()):
-                try:
-                    re.compile(f"x|(?:{pattern})")
-                except (re.error, OverflowError, RecursionError) as error:
-                    self.problems.append((spot / label / at).problem(f"bad pattern: {error}"))
+            if is_the_users:
+                self._check_patterns(label, listed, spot / label)
             known[label] = (*known.get(label, ()), *listed)
+
+    def _check_patterns(self, label: str, listed: list[str], spot: Spot) -> None:
+        if label not in self.book.patterns:
+            hint = did_you_mean(label, self.book.patterns)
+            self.problems.append(spot.problem(f'unknown kind of name "{label}"{hint}', at_key=True))
+        for at, pattern in enumerate(listed):
+            try:
+                re.compile(f"x|(?:{pattern})")  # as it will stand among the others
+            except (re.error, OverflowError, RecursionError) as error:
+                self.problems.append((spot / at).problem(f"bad pattern: {error}"))
 
     def _specs(self, data: Data) -> None:
         for cc, entry in data.get("capabilities", {}).items():
@@ -235,7 +240,7 @@ class Builder:
 
 
 def _aliases(data: Data, old: model.NcuAliases) -> model.NcuAliases:
-    """A later layer's names are added after the earlier ones; its other settings replace them."""
+    """Lay a fact's ncu names over earlier ones. Names are added after them, and other settings replace them."""
     added: Data = {key: tuple(value) for key, value in data.items() if isinstance(value, list)}
     added["labels"] = tuple((section, label) for section, labels in data.get("labels", {}).items() for label in labels)
     added["prose"] = tuple(model.Prose(**item) for item in data.get("prose", []))

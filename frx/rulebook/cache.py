@@ -20,7 +20,10 @@ _MOST_ENTRIES = 8
 
 
 def entry_for(*layers: Sequence[Path]) -> Path | None:
-    """Named after the files, and after the code that makes a rulebook of them. None if one cannot be read."""
+    """Return where the rulebook of these files is kept, or None if one cannot be read or nothing can be kept.
+
+    It is named after the files, and after the code that makes a rulebook of them.
+    """
     code = [
         path for part in ("rulebook", "rulebook/schemas", "expr", "table") for path in (_PACKAGE / part).glob("*.*")
     ]

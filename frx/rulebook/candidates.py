@@ -44,11 +44,17 @@ class Candidate:
 
 def candidate_problems(candidate: Candidate, rules: Collection[str]) -> Iterator[Problem]:
     spot = candidate.spot
-    parts = [(value, spot / "values" / at, NAMES) for at, value in enumerate(candidate.values)]
-    for expression, place, known in (*parts, (candidate.when, spot / "when", (*NAMES, "value"))):
-        for name in expression.names if isinstance(expression, Expression) else ():
-            if name not in known:
-                yield place.problem(f'unknown name "{name}"{did_you_mean(name, known)}', name)
+    for at, value in enumerate(candidate.values):
+        if isinstance(value, Expression):
+            yield from _unknown_names(value, spot / "values" / at, NAMES)
+    if candidate.when:
+        yield from _unknown_names(candidate.when, spot / "when", (*NAMES, "value"))
     for at, rule in enumerate(candidate.helps):
         if rule not in rules:
             yield (spot / "helps" / at).problem(f'unknown rule "{rule}"{did_you_mean(rule, rules)}')
+
+
+def _unknown_names(expression: Expression, spot: Spot, known: Collection[str]) -> Iterator[Problem]:
+    for name in expression.names:
+        if name not in known:
+            yield spot.problem(f'unknown name "{name}"{did_you_mean(name, known)}', name)

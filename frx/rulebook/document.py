@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -20,7 +21,7 @@ MAX_VALUES = 500_000
 Keys = tuple[str | int, ...]
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _INTEGER = re.compile(r"[-+]?[0-9][0-9_]{0,30}")
-_FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_FLOAT = re.compile(r"[-+]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][-+]?[0-9]++)?")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
@@ -52,10 +53,11 @@ class Document:
     places: dict[Keys, tuple[tuple[int, int], tuple[int, int]]] = field(default_factory=dict)
 
     def problem(self, keys: Keys, message: str, token: str = "", at_key: bool = False) -> Problem:
-        """A problem at the value under `keys`, or at `token` inside it."""
+        """Return a problem at the value under `keys`, or at `token` inside it."""
         while keys and keys not in self.places:
             keys = keys[:-1]
-        line, column = self.places.get(keys, ((0, 0), (0, 0)))[not at_key]
+        key_place, value_place = self.places.get(keys, ((0, 0), (0, 0)))
+        line, column = key_place if at_key else value_place
         if token:
             word = re.compile(rf"(?<![\w.]){re.escape(token)}(?![\w.])")
             for ahead, text in enumerate(self.text.split("\n")[line : line + 12]):
@@ -88,7 +90,7 @@ def read_document(path: Path) -> Document:
     if len(raw) > MAX_BYTES:
         raise RulebookError([Problem(str(path), 1, 1, f"a YAML file may hold {MAX_BYTES >> 20} MiB at most")])
     try:
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise RulebookError([Problem(str(path), line, 1, "this is not UTF-8 text")]) from None
@@ -140,9 +142,11 @@ class _Builder:
             self._document.data = self._value(event, (), event)
 
     def _value(self, event: Any, keys: Keys, key_event: Any) -> Any:
-        mark, key_mark = event.start_mark, key_event.start_mark
+        mark = event.start_mark
+        key_mark = key_event.start_mark
         self._document.places[keys] = ((key_mark.line, key_mark.column), (mark.line, mark.column))
-        values_before, characters_before = self._values, self._characters
+        values_before = self._values
+        characters_before = self._characters
         self._values += 1
         self._check_limits(mark, len(keys))
         if isinstance(event, yaml.AliasEvent):

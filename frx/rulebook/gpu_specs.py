@@ -74,7 +74,7 @@ class Model:
 
 
 def name_key(name: str) -> str:
-    """`NVIDIA GeForce RTX 4090`, `rtx-4090` and `RTX4090` have one key; `RTX 4090 Laptop` has another."""
+    """Return one key for `NVIDIA GeForce RTX 4090`, `rtx-4090` and `RTX4090`, and another for `RTX 4090 Laptop`."""
     return "".join(word for word in re.findall(r"[a-z0-9]+", name.lower()) if word not in _BRANDS)
 
 
@@ -87,13 +87,14 @@ class GpuSpecs:
         return self.capabilities[cc].family if cc in self.capabilities else None
 
     def named(self, name: str) -> tuple[Product, ...]:
-        """The products that a name may mean, commonest first."""
+        """Return the products that a name may mean, commonest first."""
         if mig := _MIG.search(name):
             slices = int(mig["instance"] or mig["slices"])
             return tuple(one.sliced(mig["profile"], slices, int(mig["gb"])) for one in self.named(name[: mig.start()]))
         key = name_key(name)
-        exact = [p for p in self.products.values() if key in map(name_key, (p.name, *p.names))]
-        return tuple(exact or (p for p in self.products.values() if p.group and name_key(p.group) == key))
+        products = self.products.values()
+        exact = tuple(product for product in products if key in map(name_key, (product.name, *product.names)))
+        return exact or tuple(product for product in products if product.group and name_key(product.group) == key)
 
     def model(self, text: str) -> Model:
         """Understand a product, a family, `sm_89` or `8.9`."""

@@ -50,6 +50,7 @@ class Request:
 
 @cache
 def _table() -> tuple[list[str], dict[str, str]]:
+    """Return the chips, and for each metric a string with a 1 for each chip that has it."""
     text = gzip.decompress((data_folder("gpu_specs") / "ncu_metrics.txt.gz").read_bytes()).decode()
     header, _, body = text.partition("\n")
     words = body.split()
@@ -66,7 +67,8 @@ def chips_with(metric: str) -> set[str]:
     if metric.startswith("device__attribute_"):  # ncu lists these only with a GPU present
         return set(chips)
     base, _, suffix = metric.partition(".")
-    if suffix if _PLAIN.match(base) else not _SUFFIX.fullmatch(suffix):
+    has_right_suffix = not suffix if _PLAIN.match(base) else _SUFFIX.fullmatch(suffix)
+    if not has_right_suffix:
         return set()
     return {chip for chip, flag in zip(chips, flags.get(base, ""), strict=False) if flag == "1"}
 
@@ -79,7 +81,7 @@ def metric_hint(metric: str) -> str:
 
 
 def target_chips(book: Rulebook, model: Model | None) -> tuple[str, ...]:
-    """The chips on which a command must work. For a GPU whose chip is not listed, that is all of them."""
+    """Return the chips on which a command must work. For a GPU whose chip is not listed, that is all of them."""
     if model and model.cc:
         capability = book.specs.capabilities.get(model.cc)
         chips: Sequence[str | None] = [capability.chip] if capability else []
@@ -100,7 +102,9 @@ def preset_facts(book: Rulebook, preset: str) -> list[str]:
 
 
 def request(book: Rulebook, facts: Iterable[str], chips: Sequence[str]) -> Request:
-    metrics, sections, instances = set(), set(), False
+    metrics: set[str] = set()
+    sections = set()
+    instances = False
     for fact in (book.facts[name] for name in facts):
         if not fact.ncu.collectable:
             continue
@@ -113,7 +117,7 @@ def request(book: Rulebook, facts: Iterable[str], chips: Sequence[str]) -> Reque
 
 
 def recipe(book: Rulebook, names: Iterable[str]) -> list[str]:
-    """The fewest facts to collect so that `names` are known: each itself, or what it is first derived from."""
+    """Return the fewest facts to collect so that `names` are known: each itself, or its first formula's."""
     found: dict[str, None] = {}
     pending = list(names)
     for name in pending:

@@ -76,7 +76,7 @@ def checked_document(document: Document, name: str) -> Document:
 
 
 def drop_misfits(document: Document, name: str, layout: Layout) -> bool:
-    """Remove the values that the schema refuses, so that lint can go on to the rest. False if nothing is left."""
+    """Remove the values that the schema refuses, so that lint can go on. Return False if nothing is left."""
     for _ in range(200):
         error = next(_validator(name, layout).iter_errors(document.data), None)
         if error is None:

@@ -35,7 +35,7 @@ class Setup:
 
 
 def read_config(path: Path | None) -> tuple[dict[str, Any], Spot | None]:
-    """A config's settings, with its paths made relative to the file."""
+    """Return a config's settings, with its paths made relative to the file."""
     if path is None:
         return {}, None
     document = read_document(path)
@@ -60,8 +60,10 @@ def prepare(options: Options, read_template: TemplateReader) -> Setup:
         _apply_config(book, config, spot)
     for given, value in (options.limits or {}).items():
         name = given.removeprefix(LIMIT_PREFIX)
-        if mistake := limit_mistake(book, name, value) or (not math.isfinite(value) and f"{value} is not a number"):
+        if mistake := limit_mistake(book, name, value):
             raise FrxError(f"--set: {mistake}")
+        if not math.isfinite(value):
+            raise FrxError(f"--set: {value} is not a number")
         _override(book, name, value, "--set")
     gpu_model = config.get("gpu_model") if options.gpu_model is None else options.gpu_model
     profile = options.arch_profile or config.get("arch_profile")

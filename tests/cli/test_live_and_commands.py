@@ -78,7 +78,7 @@ def test_a_live_run_reports_and_keeps_the_csv(run, replaying_ncu, tmp_path):
 
 
 @pytest.mark.parametrize("stream", ["out", "err"])
-def test_pitfall_8_ncus_reason_is_shown_from_either_stream(run, replaying_ncu, write, stream):
+def test_ncus_reason_is_shown_from_either_stream(run, replaying_ncu, write, stream):
     replaying_ncu(**{"out": "", stream: "==ERROR== Cuda driver is not compatible with Nsight Compute.\n"}, status=1)
     earlier = write("an earlier profile", "kept.csv")
     run("profile", "--out", earlier, "--", "true").refused(

@@ -34,7 +34,7 @@ def test_a_fault_in_a_negligible_kernel_is_not_the_verdict(write):
     assert [finding.kernel for finding in report.findings] == ["big", "slow"]
 
 
-def test_pitfall_24_a_cause_that_cannot_save_much_is_named_under_the_limit(write):
+def test_a_cause_that_cannot_save_much_is_named_under_the_limit(write):
     values = STREAM | {"sectors": 18_000_000, "ideal": 6_000_000}
     report = frx.analyze(write(wide(Launch(values))))
     assert [finding.rule for finding in report.findings] == ["memory_bandwidth_bound", "uncoalesced_access"]

@@ -51,7 +51,7 @@ def lines(report, rule):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_pitfalls_4_25_a_report_and_its_pages_agree(sample, export, name):
+def test_a_report_and_its_pages_agree(sample, export, name):
     whole = frx.analyze(sample(name))
     assert whole.primary == SAMPLES[name]
     for page in FULL_PAGES:
@@ -62,7 +62,7 @@ def test_pitfalls_4_25_a_report_and_its_pages_agree(sample, export, name):
         assert report.kernels[0].duration_s == pytest.approx(whole.kernels[0].duration_s, rel=0.005)
 
 
-def test_pitfall_23_the_details_page_of_the_sample(export):
+def test_the_samples_details_page_keeps_its_two_memory_throughputs_apart(export):
     facts = frx.facts(export("addConstDouble3", "--csv")).set_index("name").value
     assert (facts["dram.util"], facts["l1.hit_rate"]) == pytest.approx((0.8835, 0.6366))
 

@@ -83,7 +83,7 @@ def test_the_prompt_stays_small_however_large_the_input(write):
     assert len(render("llm_prompt.txt", report=frx.analyze(write(noise + wide(*launches))), sources=[])) < 12_000
 
 
-def test_pitfall_35_names_stay_text(run, write):
+def test_names_stay_text(run, write):
     path = write(wide(Launch(name=HOSTILE)))
     assert run("analyze", path, "--json").json["kernels"][0]["name"] == HOSTILE
     for words in (["analyze", "--all"], ["explain", "--prompt-only"], ["facts"], ["rules", "why", "small_grid"]):

@@ -39,7 +39,7 @@ def test_a_product_a_family_or_a_target_picks_the_rulebook(write, name, rulebook
     ("device", "tflops", "gbps"),
     [("NVIDIA H100 NVL", 60, 3900), ("NVIDIA H200", 67, 4800), ("NVIDIA L40S", 91.6, 864), ("NVIDIA A10G", 35, 600)],
 )
-def test_pitfall_22_the_peak_is_the_products_own_and_is_printed(run, write, device, tflops, gbps):
+def test_the_peak_is_the_products_own_and_is_printed(run, write, device, tflops, gbps):
     path = write(wide(Launch(WORK | {"device": device}, cc="")))
     roofline = frx.analyze(path).kernels[0].roofline
     assert (roofline.mfu, roofline.bandwidth.value) == pytest.approx((4 / tflops, gbps * 1e9))
@@ -47,7 +47,7 @@ def test_pitfall_22_the_peak_is_the_products_own_and_is_printed(run, write, devi
 
 
 @pytest.mark.parametrize("device", [{"device": "Acme 9000"}, {}])
-def test_pitfall_22_an_unknown_card_gets_no_figure_that_needs_a_peak(run, write, device):
+def test_an_unknown_card_gets_no_figure_that_needs_a_peak(run, write, device):
     path = write(wide(Launch(WORK | device, cc="")))
     report, out = frx.analyze(path), run("analyze", path).out
     assert (report.gpus[0].rulebook, report.gpus[0].peaks, report.kernels[0].roofline.mfu) == ("ampere", {}, None)

@@ -9,18 +9,18 @@ from dataclasses import dataclass
 
 from frx.rulebook.model import Fact, Prose
 
-_LABEL_AND_NAME = re.compile(r".* \((\w+__[\w.]+)\)")
+_LABEL_AND_NAME = re.compile(r".* \(((?=\w+?__)[\w.]++)\)")
 
 
 @dataclass(frozen=True)
-class Target:
+class Feed:
     """A fact that a column feeds. Where several columns feed one, the lowest rank wins."""
 
     fact: Fact
     rank: int
 
 
-Targets = tuple[Target, ...]
+Feeds = tuple[Feed, ...]
 
 
 def _squeezed(section: str) -> str:
@@ -29,13 +29,13 @@ def _squeezed(section: str) -> str:
 
 class Aliases:
     def __init__(self, facts: Iterable[Fact]) -> None:
-        self.metrics: dict[str, Targets] = defaultdict(tuple)
-        self.fields: dict[str, Targets] = defaultdict(tuple)
-        self.line_columns: dict[str, Targets] = defaultdict(tuple)
+        self.metrics: dict[str, Feeds] = defaultdict(tuple)
+        self.fields: dict[str, Feeds] = defaultdict(tuple)
+        self.line_columns: dict[str, Feeds] = defaultdict(tuple)
         self.line_metrics: dict[str, str] = {}  # per-instruction metric -> its column on the source page
-        self._labels: dict[str, list[tuple[str, Target]]] = defaultdict(list)
-        self._prose: list[tuple[Prose, re.Pattern[str], Target]] = []
-        self._prose_by_rule: dict[str, list[tuple[Prose, re.Pattern[str], Target]]] = {}
+        self._labels: dict[str, list[tuple[str, Feed]]] = defaultdict(list)
+        self._prose: list[tuple[Prose, re.Pattern[str], Feed]] = []
+        self._prose_by_rule: dict[str, list[tuple[Prose, re.Pattern[str], Feed]]] = {}
         for fact in facts:
             self._add(fact)
 
@@ -44,28 +44,28 @@ class Aliases:
         names = (*ncu.metrics, *ncu.older)
         if fact.scope == "line":
             for rank, column in enumerate(ncu.columns or names):
-                self.line_columns[column] += (Target(fact, rank),)
+                self.line_columns[column] += (Feed(fact, rank),)
             self.line_metrics |= {name: ncu.columns[0] if ncu.columns else name for name in names}
             return
         for rank, name in enumerate(names):
-            self.metrics[name] += (Target(fact, rank),)
+            self.metrics[name] += (Feed(fact, rank),)
         for section, label in ncu.labels:
-            self._labels[label].append((_squeezed(section), Target(fact, len(names))))
+            self._labels[label].append((_squeezed(section), Feed(fact, len(names))))
         for name in ncu.fields:
-            self.fields[name] += (Target(fact, len(names) + 1),)
-        self._prose += [(prose, re.compile(prose.pattern), Target(fact, len(names) + 2)) for prose in ncu.prose]
+            self.fields[name] += (Feed(fact, len(names) + 1),)
+        self._prose += [(prose, re.compile(prose.pattern), Feed(fact, len(names) + 2)) for prose in ncu.prose]
 
-    def of_metric(self, name: str, section: str = "") -> Targets:
-        """By metric name, or by label within a section. The unit is matched later, when values are converted."""
+    def of_metric(self, name: str, section: str = "") -> Feeds:
+        """Return what a metric's name feeds, or a label within a section. Units are matched later."""
         name = " ".join(name.split())  # text pasted from a web page has no-break spaces
         if both := _LABEL_AND_NAME.fullmatch(name):
             name = both[1]
         within = _squeezed(section)
-        labelled = (target for start, target in self._labels.get(name, ()) if not within or within.startswith(start))
+        labelled = (feed for start, feed in self._labels.get(name, ()) if not within or within.startswith(start))
         return self.metrics.get(name) or tuple(labelled)
 
-    def prose(self, rule: str) -> list[tuple[Prose, re.Pattern[str], Target]]:
-        """The patterns for one of ncu's rules. Console text omits the rule's id, and gets them all."""
+    def prose(self, rule: str) -> list[tuple[Prose, re.Pattern[str], Feed]]:
+        """Return the patterns for one of ncu's rules. Console text omits the rule's id, and gets them all."""
         if rule not in self._prose_by_rule:
             self._prose_by_rule[rule] = [entry for entry in self._prose if not rule or rule.startswith(entry[0].rule)]
         return self._prose_by_rule[rule]

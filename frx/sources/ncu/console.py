@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from frx.sources.ncu.cursor import CONSOLE_LAUNCH, METRIC_NAME, Cursor, Start
+from frx.sources.ncu.cursor import CONSOLE_LAUNCH, METRIC_NAME, Cursor, TableStart
 from frx.sources.ncu.sheet import Sheet
 
 _SHAPE = r"\(\d+, ?\d+, ?\d+\)"
@@ -13,13 +13,13 @@ _AFTER_NAME = re.compile(
     r"|, Block Size (?P<threads>\d+), Grid Size (?P<blocks>\d+)$"
 )
 _FIELDS = {"CC": re.compile(r"CC ([\d.]+)"), "Invocations": re.compile(r"Invocations (\d+)|(\d+) invocations")}
-_PROCESS = re.compile(r"\[(\d+)\] \S+@\S+")
-_RULE = re.compile(r" *-{3,}(?: +-+)+ *")
-_ADVICE = re.compile(r" *(?:OPT|INF|WRN|ERR|-----) {1,3}(?=[^- ])")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_PROCESS = re.compile(r"\[(\d++)\] \S[^\s@]*+@\S++")
+_RULE = re.compile(r" *+-{3,}+(?: ++-++)++ *+")
+_ADVICE = re.compile(r" *+(?:OPT|INF|WRN|ERR|-----) {1,3}(?=[^- ])")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*+m")
 
 
-def read_console(start: Start, cursor: Cursor, sheet: Sheet) -> None:
+def read_console(start: TableStart, cursor: Cursor, sheet: Sheet) -> None:
     reader = _Console(sheet)
     reader.take(start.line)
     for line in cursor.lines:
@@ -36,9 +36,9 @@ class _Console:
         self._section = ""
         self._spans: list[tuple[int, int]] = []  # of the open table's columns
         self._metrics_in_table = 0
-        self._summary = False
+        self._is_summary = False
         self._advice: list[str] = []
-        self._tables: list[int] = []
+        self._sections: list[int] = []  # how many each launch has
 
     def take(self, line: str, cut: bool = False) -> None:
         text = line.strip()
@@ -51,16 +51,19 @@ class _Console:
             self._start_launch(text[: heading.start()], text[heading.start() :])
         elif text.startswith("Section: "):
             self._end_advice()
-            self._section, self._spans = text.removeprefix("Section: "), []
-            self._tables[-1] += 1
+            self._section = text.removeprefix("Section: ")
+            self._spans = []
+            self._sections[-1] += 1
         elif process := _PROCESS.fullmatch(text):
             self._process = process[1]
         elif not text and not cut:
             self._end_advice()
-            self._spans = self._spans if not self._metrics_in_table else []
+            if self._metrics_in_table:
+                self._spans = []
         elif advice := _ADVICE.match(line):
             self._end_advice()
-            self._advice, self._spans = [line[advice.end() :].strip()], []
+            self._advice = [line[advice.end() :].strip()]
+            self._spans = []
         elif self._advice:
             self._advice.append(text)
         elif self._spans and not text.startswith("Metric Name"):
@@ -75,34 +78,42 @@ class _Console:
         if after_name:
             fields["Grid Size"] = after_name["grid"] or after_name["blocks"] or ""
             fields["Block Size"] = after_name["block"] or after_name["threads"] or ""
-        fields |= {
-            name: found[found.lastindex or 0] for name, pattern in _FIELDS.items() if (found := pattern.search(rest))
-        }
-        self._summary = "Invocations" in fields
-        if self._summary:
-            self._sheet.note(
-                "averaged_input", "is a summary, so each kernel is judged on its averages, not launch by launch."
-            )
+        for name, pattern in _FIELDS.items():
+            if found := pattern.search(rest):
+                fields[name] = found[found.lastindex or 0]
+        self._is_summary = "Invocations" in fields
+        if self._is_summary:
+            self._sheet.note_averaged()
         else:
-            fields["ID"] = str(len(self._tables))
+            fields["ID"] = str(len(self._sections))
         self._row = self._sheet.add_launch(fields)
-        self._section, self._spans, self._metrics_in_table = "", [], 0
-        self._tables.append(0)
+        self._section = ""
+        self._spans = []
+        self._metrics_in_table = 0
+        self._sections.append(0)
 
     def _metric(self, line: str) -> None:
-        """Cut by the dashes above, since labels and numbers both may hold spaces; else by runs of spaces."""
-        spans = self._spans
-        aligned = len(spans) >= 3 and all(line[start - 1 : start] == " " for start, _ in spans[1:])
-        if aligned and line[spans[-1][0] :].strip():
-            name, unit, value = line[: spans[1][0]], line[spans[1][0] : spans[2][0]], line[spans[-1][0] :]
-        else:
-            parts = re.split(r"\s{2,}|\t", line.strip())
-            if METRIC_NAME.fullmatch(line.split()[0]) and " " in parts[0]:
-                parts = [*parts[0].split(None, 1), *parts[1:]]
-            if len(parts) < 2:
-                return
-            name, unit, value = parts[0], parts[1] if len(parts) > (4 if self._summary else 2) else "", parts[-1]
-        self._sheet.add(self._row, name.strip(), unit.strip(), value.strip(), self._section)
+        if cells := self._cut_by_dashes(line) or self._cut_by_spaces(line):
+            name, unit, value = (cell.strip() for cell in cells)
+            self._sheet.add(self._row, name, unit, value, self._section)
+
+    def _cut_by_dashes(self, line: str) -> tuple[str, str, str] | None:
+        """Return the name, unit and value under the dashes above, since labels and numbers both may hold spaces."""
+        starts = [start for start, _ in self._spans]
+        is_aligned = len(starts) >= 3 and all(line[start - 1 : start] == " " for start in starts[1:])
+        if not is_aligned or not line[starts[-1] :].strip():
+            return None
+        return line[: starts[1]], line[starts[1] : starts[2]], line[starts[-1] :]
+
+    def _cut_by_spaces(self, line: str) -> tuple[str, str, str] | None:
+        parts = re.split(r"\s{2,}|\t", line.strip())
+        if " " in parts[0] and METRIC_NAME.fullmatch(line.split()[0]):
+            parts = [*parts[0].split(None, 1), *parts[1:]]
+        if len(parts) < 2:
+            return None
+        values = 3 if self._is_summary else 1  # a summary has the minimum, the maximum and the average
+        has_unit = len(parts) > 1 + values
+        return parts[0], parts[1] if has_unit else "", parts[-1]
 
     def _end_advice(self) -> None:
         if self._advice:
@@ -111,7 +122,7 @@ class _Console:
 
     def finish(self) -> None:
         self._end_advice()
-        *earlier, last = self._tables
-        left_open = self._spans and not self._summary  # older summaries never close their tables
+        *earlier, last = self._sections
+        left_open = self._spans and not self._is_summary  # older summaries never close their tables
         if left_open or (earlier and last < min(earlier)):
             self._sheet.note_truncated()

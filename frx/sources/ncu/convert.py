@@ -19,9 +19,10 @@ from frx.table.table import Array, Column, Note, blank
 
 # Parts of one ratio are counted in different replay passes, so ncu does print a little over 100%.
 _RATIO_SLACK = 1.25
-_INSTANCES = re.compile(r" (?:\{\d+\}$|\()")
-_ABSENT = re.compile(r"(\(!\) *)?(n/a|-?nan|-?inf|no data|)", re.IGNORECASE)
-_OPCODE = re.compile(r"(?:@!?\w+\s+)?([A-Z][A-Z0-9_]*)")
+_LARGEST = 1e30  # products of two such values still fit a float
+_INSTANCES = re.compile(r" (?:\{\d++\}$|\()")
+_ABSENT = re.compile(r"(\(!\) *+)?(n/a|-?nan|-?inf|no data|)", re.IGNORECASE)
+_OPCODE = re.compile(r"(?:@!?\w++\s++)?([A-Z][A-Z0-9_]*)")
 _LINE_PLACE = {"line.address": "address", "line.sass": "sass", "line.file": "file", "line.text": "text"}
 
 
@@ -38,11 +39,11 @@ class _Converter:
 
     def run(self) -> Profile:
         instructions = [instruction for listing in self._sheet.listings for instruction in listing.instructions]
-        feeds = defaultdict(list)
+        by_fact = defaultdict(list)
         for cells in (*self._sheet.columns(), *self._line_columns()):
-            for target in cells.targets:
-                feeds[target.fact.name].append((target, cells))
-        for sources in feeds.values():
+            for feed in cells.feeds:
+                by_fact[feed.fact.name].append((feed, cells))
+        for sources in by_fact.values():
             sources.sort(key=lambda source: source[0].rank)
             fact = sources[0][0].fact
             size = len(instructions) if fact.scope == "line" else len(self._sheet.launches)
@@ -50,7 +51,9 @@ class _Converter:
         if instructions:
             self._line_places(instructions)
         for (note_id, problem), names in self._complaints.items():
-            listed = ", ".join(list(names)[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+            listed = ", ".join(list(names)[:3])
+            if len(names) > 3:
+                listed += f" and {len(names) - 3} more"
             self._profile.notes.append(Note(note_id, f"{self._sheet.name} {problem}; taken as not measured: {listed}."))
         return self._profile
 
@@ -60,8 +63,8 @@ class _Converter:
         for listing in self._sheet.listings:
             rows = range(first, first + len(listing.instructions))
             for at, title in enumerate(listing.header):
-                if targets := self._sheet.aliases.line_columns.get(title):
-                    column = columns.setdefault(title, Cells(title, "", targets))
+                if feeds := self._sheet.aliases.line_columns.get(title):
+                    column = columns.setdefault(title, Cells(title, "", feeds))
                     column.extend(rows, [instruction.cells[at] for instruction in listing.instructions])
             first = rows.stop
         yield from columns.values()
@@ -77,16 +80,18 @@ class _Converter:
         self._profile.columns["line.number"] = Column("line", numbers, "count", LAYER, ("source page",))
 
     def _fill(self, fact: Fact, sources: list[Cells], size: int) -> None:
-        values, origin = blank(size, fact.unit), np.zeros(size, dtype=np.int32)
+        values = blank(size, fact.unit)
+        origin = np.zeros(size, dtype=np.int32)
         for number, cells in enumerate(sources):
             read = self._texts(cells) if fact.unit == "text" else self._numbers(fact, cells)
             if read is not None:
                 rows = np.array(cells.rows, dtype=np.intp)
                 usable = missing(values[rows]) & ~missing(read)
-                values[rows[usable]], origin[rows[usable]] = read[usable], number
+                values[rows[usable]] = read[usable]
+                origin[rows[usable]] = number
         scope = "line" if fact.scope == "line" else "launch"
         self._profile.columns[fact.name] = Column(
-            scope, values, fact.unit, LAYER, tuple(c.name for c in sources), origin
+            scope, values, fact.unit, LAYER, tuple(cells.name for cells in sources), origin
         )
 
     def _texts(self, cells: Cells) -> Array:
@@ -118,7 +123,9 @@ class _Converter:
 
     def _possible(self, fact: Fact, cells: Cells, values: Array) -> Array:
         is_ratio = fact.unit == "ratio"
-        highest = fact.maximum if fact.maximum is not None else _RATIO_SLACK if is_ratio else 1e30
+        highest = fact.maximum
+        if highest is None:
+            highest = _RATIO_SLACK if is_ratio else _LARGEST
         impossible = (values < (fact.minimum or 0)) | (values > highest)
         if impossible.any():
             self._complain(fact, cells, "impossible_values", "has impossible values")
@@ -130,7 +137,10 @@ class _Converter:
 
 
 def _instance_sum(cell: str, wanted: tuple[str, ...], locale: Locale) -> float:
-    """From `19 (MOV: 10; IADD3: 9)`. An instance left out ran zero times, if those listed add up to the total."""
+    """Return the sum of some instances of a cell such as `19 (MOV: 10; IADD3: 9)`.
+
+    An instance that is left out ran zero times, if those listed add up to the total.
+    """
     total, _, listed = cell.partition(" (")
     counts = {
         name: locale.number(count)

@@ -12,13 +12,14 @@ from frx.sources.ncu.log import Log
 from frx.sources.stream import MAX_LINE, Stream
 
 MAX_PREAMBLE = 256 << 20
-METRIC_NAME = re.compile(r"([\w.:]*[a-z0-9]__[\w.]+|memory_\w+)(?: \[(.*)\])?")
+METRIC_NAME = re.compile(r"((?=[\w.:]*?[a-z0-9]__[\w.])[\w.:]++|memory_\w++)(?: \[(.*)\])?")
 # The line that opens a launch in console text, in its four layouts.
 CONSOLE_LAUNCH = re.compile(r", (?:Context \d+, Stream \d+|Device \d+, (?:CC [\d.]+, Invocations \d+|\d+ invocations))")
 
 _MAX_HEADER = 1 << 20
 _MAX_CONTINUATIONS = 40
-_GLUED_HEADER = re.compile(r'"(?:ID|Process ID)","(?:Process|Kernel)|"(?:Kernel Name|File Path)","(?!.*"Metric Name")')
+_GLUED_HEADER = re.compile(r'"(?:ID|Process ID)","(?:Process|Kernel)')
+_GLUED_SOURCE_TITLE = re.compile(r'"(?:Kernel Name|File Path)","')
 _TRANSPOSED = re.compile(r'"?(?:ID"?([,;\t])"?[0-9]+"?(?:\1|$)|(?:Function|Demangled) Name"?([,;\t]))')
 _CLUES = re.compile(r"__|Name|File Path|Address|ID|, Context |nvocations")
 
@@ -26,7 +27,7 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
 
 @dataclass(frozen=True)
-class Start:
+class TableStart:
     """The first line of a table."""
 
     dialect: str
@@ -55,26 +56,25 @@ class Cursor:
         self.lines = stream.lines()
         self.log = Log()
         self.tables = 0
-        self._next: Start | None = None
+        self._next: TableStart | None = None
 
-    def starts(self) -> Iterator[Start]:
-        """Each table's start. Its reader consumes `lines`, and stops when `ends_table` says so."""
-        while True:
-            for line in () if self._next else self.lines:
-                if line and self.ends_table(line):
-                    break
-                if not self.tables and self.stream.characters > MAX_PREAMBLE:
-                    raise FrxError(
-                        f"{self.stream.name} has no Nsight Compute table in its first {MAX_PREAMBLE >> 20} MiB"
-                    )
-            start, self._next = self._next, None
-            if not start:
-                return
+    def starts(self) -> Iterator[TableStart]:
+        """Yield each table's start. Its reader consumes `lines`, and stops when `ends_table` says so."""
+        while start := self._next or self._seek_table():
+            self._next = None
             self.tables += 1
             yield start
 
+    def _seek_table(self) -> TableStart | None:
+        for line in self.lines:
+            if line and self.ends_table(line):
+                break
+            if not self.tables and self.stream.characters > MAX_PREAMBLE:
+                raise FrxError(f"{self.stream.name} has no Nsight Compute table in its first {MAX_PREAMBLE >> 20} MiB")
+        return self._next
+
     def ends_table(self, line: str) -> bool:
-        """Look at a line that is not a row of the current table. True if another table starts with it."""
+        """Look at a line that is not a row of the current table. Return whether another table starts with it."""
         if len(line) > _MAX_HEADER and not CONSOLE_LAUNCH.search(line[-200:]):
             line = line[-_MAX_HEADER:]
         self._next = _start(line.lstrip("\ufeff")) if _CLUES.search(line) else None
@@ -83,7 +83,7 @@ class Cursor:
         return self._next is not None
 
     def whole_row(self, line: str) -> str:
-        """A row whose quoted cell holds line breaks, joined up again."""
+        """Return a row with its further lines, if a quoted cell of it holds line breaks."""
         for _ in range(_MAX_CONTINUATIONS):
             if line.count('"') % 2 == 0 or (more := next(self.lines, None)) is None:
                 break
@@ -91,18 +91,23 @@ class Cursor:
         return line
 
 
-def _start(line: str) -> Start | None:
+def _start(line: str) -> TableStart | None:
     if CONSOLE_LAUNCH.search(line[-200:]) and not line.startswith('"'):
-        return Start("console", line)
+        return TableStart("console", line)
     if transposed := _TRANSPOSED.match(line):
-        return Start("transposed", line, transposed[1] or transposed[2])
-    glued = _GLUED_HEADER.search(line)
-    is_glued = glued and glued.start() and line[glued.start() - 1] != ","
-    for candidate in ([line[glued.start() :]] if glued and is_glued else []) + [line]:
+        return TableStart("transposed", line, transposed[1] or transposed[2])
+    for candidate in filter(None, (_glued_header(line), line)):
         for delimiter in ",;\t":
-            if delimiter in candidate and (dialect := _dialect(Start("", candidate, delimiter).cells)):
-                return Start(dialect, candidate, delimiter)
+            if delimiter in candidate and (dialect := _dialect(TableStart("", candidate, delimiter).cells)):
+                return TableStart(dialect, candidate, delimiter)
     return None
+
+
+def _glued_header(line: str) -> str | None:
+    """Return a header that follows a program's output which lacked its final newline."""
+    headers = [_GLUED_HEADER.search(line), _GLUED_SOURCE_TITLE.search(line, line.rfind('"Metric Name"') + 1)]
+    start = min((found.start() for found in headers if found), default=0)
+    return line[start:] if start and line[start - 1] != "," else None
 
 
 def _dialect(cells: list[str]) -> str | None:

@@ -11,7 +11,7 @@ _MESSAGE = re.compile(r"==(ERROR|WARNING|PROF)== ?(.*)")
 _MOST = 200
 _SHOWN = 3
 # Paths and addresses name people and hosts, and notes end up in briefs that are shared.
-_PRIVATE = re.compile(r"(?<![\w:/.])(?:[A-Za-z]:\\|~?/)[^\s'\"()]*[/\\][^\s'\"()]*|\b\d{1,3}(?:\.\d{1,3}){3}\b")
+_PRIVATE = re.compile(r"(?<![\w:/.])(?:[A-Za-z]:\\|~?/)[^\s'\"()/\\]*+[/\\][^\s'\"()]*+|\b\d{1,3}(?:\.\d{1,3}){3}\b")
 
 PERMISSION_REMEDY = (
     "On a host: run ncu with sudo, or set NVreg_RestrictProfilingToAdminUsers=0 for the nvidia module and reboot. "
@@ -31,7 +31,7 @@ _REMEDIES = (
         "or use an older ncu. In a container: start it with --gpus all. Under WSL2: update the Windows host's driver.",
     ),
     ("resource was unavailable", "Another tool holds the counters; pause DCGM (dcgmi profile --pause) or end it."),
-    (r"(?i)lock.*clock|clock.*lock", "Clocks cannot be locked here; add --clock-control none."),
+    (r"(?i)lock.{0,200}clock|clock.{0,200}lock", "Clocks cannot be locked here; add --clock-control none."),
     (
         "does not exist or is not an executable",
         "Give the program by its absolute path, after all of ncu's options; `frx ncu-command -- PROGRAM` does so.",
@@ -54,15 +54,19 @@ class Log:
         self.connected = False
 
     def take(self, line: str) -> bool:
-        """Keep the line if it is one of ncu's. Program output without a final newline may precede it."""
+        """Keep the line, and return True, if it is one of ncu's. A program's unended line may precede it."""
         found = _MESSAGE.search(line) if "==" in line else None
         if not found:
             return False
-        level, text = found[1], found[2].strip()[:2000]
+        level = found[1]
+        text = found[2].strip()[:2000]
         if level == "PROF":
             self.connected = True
-            self.report = text.removeprefix("Report: ") if text.startswith("Report: ") else self.report
-        elif len(kept := self.errors if level == "ERROR" else self.warnings) < _MOST:
+            if text.startswith("Report: "):
+                self.report = text.removeprefix("Report: ")
+            return True
+        kept = self.errors if level == "ERROR" else self.warnings
+        if len(kept) < _MOST:
             kept[text] = None
         return True
 
@@ -76,16 +80,14 @@ class Log:
         return notes
 
     def failure(self, name: str) -> FrxError | None:
-        """Why a file has no data, if ncu said."""
+        """Return why a file has no data, if ncu said."""
         messages = [*self.errors, *(text for text in self.warnings if "No kernels" in text)]
-        if messages or (self.warnings and not self.report):
-            messages = messages or list(self.warnings)
-            quoted = list(dict.fromkeys([messages[0], *(text for text in messages if "No kernels" in text)]))
-            remedy = next(
-                (text for pattern, text in _REMEDIES if any(re.search(pattern, m) for m in messages)), _ANYWHERE
-            )
+        if not messages and not self.report:
+            messages = list(self.warnings)
+        if messages:
+            quoted = dict.fromkeys([messages[0], *(text for text in messages if "No kernels" in text)])
             said = " and ".join(f'"{_brief(text, 400)}"' for text in quoted)
-            return FrxError(f"{name} holds no kernels. ncu said {said}\n{remedy}")
+            return FrxError(f"{name} holds no kernels. ncu said {said}\n{_remedy_for(messages)}")
         if self.report:
             return FrxError(f"{name} is only ncu's log; the data went to {self.report}. Give frx that file")
         if self.connected:
@@ -94,6 +96,13 @@ class Log:
                 "so it was probably stopped early; limit it with --launch-count"
             )
         return None
+
+
+def _remedy_for(messages: list[str]) -> str:
+    for pattern, remedy in _REMEDIES:
+        if any(re.search(pattern, message) for message in messages):
+            return remedy
+    return _ANYWHERE
 
 
 def _brief(text: str, limit: int = 200) -> str:

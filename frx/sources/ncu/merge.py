@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,14 @@ from frx.table.table import Array, Column, Note, blank, cell
 # Two records that differ in any of these are not one launch.
 _SHAPE = ("device.cc", "launch.grid", "launch.block")
 _DURATION = "launch.duration"
+
+
+class _Move(NamedTuple):
+    """Where the rows of a further profile go, in a scope that then has `size` rows."""
+
+    size: int
+    from_rows: Array
+    to_rows: Array
 
 
 def merge_profiles(profiles: Sequence[Profile], quietly: bool = False) -> Profile:
@@ -40,14 +49,15 @@ def _value(profile: Profile, name: str, row: int) -> float | str | None:
 
 
 def _rows_in(merged: Profile, new: Profile) -> Array:
-    """For each launch of `new`, its row in `merged`; past the end if it is a further launch."""
+    """Return for each launch of `new` its row in `merged`, which is past the end for a further launch."""
     # The same counters again mean another run or rank, unless process and duration show the very same launch.
     other_counters = merged.columns.keys() != new.columns.keys()
     earlier = defaultdict(list)
     for row, launch in enumerate(merged.launches):
         earlier[function_name(launch.kernel)].append(row)
     nth: Counter[str] = Counter()
-    rows, end = [], len(merged.launches)
+    rows = []
+    end = len(merged.launches)
     for at, launch in enumerate(new.launches):
         name = function_name(launch.kernel)
         candidates = earlier[name][nth[name] : nth[name] + 1]
@@ -61,7 +71,8 @@ def _rows_in(merged: Profile, new: Profile) -> Array:
 
 
 def _same_launch(one: Profile, row: int, other: Profile, at: int, other_counters: bool) -> bool:
-    first, second = one.launches[row], other.launches[at]
+    first = one.launches[row]
+    second = other.launches[at]
     pairs = [(_value(one, name, row), _value(other, name, at)) for name in _SHAPE]
     if any(a != b and None not in (a, b) for a, b in pairs):
         return False
@@ -72,43 +83,45 @@ def _same_launch(one: Profile, row: int, other: Profile, at: int, other_counters
 
 
 def _combine(old: Profile, new: Profile, rows: Array) -> Profile:
-    launches = old.launches + [
-        launch for launch, row in zip(new.launches, rows, strict=True) if row >= len(old.launches)
-    ]
-    listed = {listing.launch for listing in old.listings}
-    kept = [rows[listing.launch] not in listed for listing in new.listings]
-    listings = old.listings + [
-        replace(listing, launch=int(rows[listing.launch]))
-        for listing, keep in zip(new.listings, kept, strict=True)
-        if keep
-    ]
+    """`rows` has the row of each launch of `new`. What `old` knows stays."""
+    further = [launch for launch, row in zip(new.launches, rows, strict=True) if row >= len(old.launches)]
+    launches = old.launches + further
+    already_listed = {listing.launch for listing in old.listings}
+    listings = list(old.listings)
+    taken_lines: list[int] = []
+    first_line = 0
+    for listing in new.listings:
+        if rows[listing.launch] not in already_listed:
+            listings.append(replace(listing, launch=int(rows[listing.launch])))
+            taken_lines += range(first_line, first_line + len(listing.instructions))
+        first_line += len(listing.instructions)
     old_lines = sum(len(listing.instructions) for listing in old.listings)
-    taken_lines: Array | list[int] = (
-        np.flatnonzero(np.repeat(kept, [len(listing.instructions) for listing in new.listings])) if kept else []
-    )
-    layout = {
-        "launch": (len(launches), np.arange(len(rows)), rows),
-        "line": (
-            old_lines + len(taken_lines),
-            np.array(taken_lines, dtype=np.intp),
-            old_lines + np.arange(len(taken_lines)),
-        ),
+    lines = old_lines + len(taken_lines)
+    moves = {
+        "launch": _Move(len(launches), np.arange(len(rows)), rows),
+        "line": _Move(lines, np.array(taken_lines, dtype=np.intp), np.arange(old_lines, lines)),
     }
-    columns = {}
-    for name, model in (new.columns | old.columns).items():
-        size, sources, places = layout[model.scope]
-        values, origin = blank(size, model.unit), np.zeros(size, dtype=np.int32)
-        origins: tuple[str, ...] = ()
-        if first := old.columns.get(name):
-            values[: len(first.values)] = first.values
-            origin[: len(first.values)] = 0 if first.origin_index is None else first.origin_index
-            origins = first.origins
-        if second := new.columns.get(name):
-            gaps = missing(values[places])
-            values[places[gaps]] = second.values[sources[gaps]]
-            origin[places[gaps]] = len(origins) + (
-                0 if second.origin_index is None else second.origin_index[sources[gaps]]
-            )
-            origins += second.origins
-        columns[name] = Column(model.scope, values, model.unit, model.layer, origins, origin)
+    columns = {
+        name: _combined_column(column, old.columns.get(name), new.columns.get(name), moves[column.scope])
+        for name, column in (new.columns | old.columns).items()
+    }
     return Profile(launches, columns, listings, new.reasons | old.reasons, list(dict.fromkeys(old.notes + new.notes)))
+
+
+def _combined_column(like: Column, old: Column | None, new: Column | None, move: _Move) -> Column:
+    values = blank(move.size, like.unit)
+    origin_index = np.zeros(move.size, dtype=np.int32)
+    origins: tuple[str, ...] = ()
+    if old:
+        values[: len(old.values)] = old.values
+        if old.origin_index is not None:
+            origin_index[: len(old.values)] = old.origin_index
+        origins = old.origins
+    if new:
+        gaps = missing(values[move.to_rows])
+        from_rows = move.from_rows[gaps]
+        own_index = 0 if new.origin_index is None else new.origin_index[from_rows]
+        values[move.to_rows[gaps]] = new.values[from_rows]
+        origin_index[move.to_rows[gaps]] = len(origins) + own_index
+        origins += new.origins
+    return Column(like.scope, values, like.unit, like.layer, origins, origin_index)

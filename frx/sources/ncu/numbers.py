@@ -26,7 +26,7 @@ class Locale:
     group: str = ","
 
     def number(self, cell: str) -> float:
-        """The cell's value, or NaN if it is not a number."""
+        """Return the cell's value, or NaN if it is not a number."""
         text = cell.strip()
         if _SPACED.fullmatch(text):
             text = re.sub(f"[{_SPACES}]", "", text)

@@ -6,7 +6,8 @@ import re
 
 from frx.sources.stream import Stream
 
-_TAR_MAGIC, _TAR_MAGIC_AT = b"ustar", 257
+_TAR_MAGIC = b"ustar"
+_TAR_MAGIC_AT = 257
 _TEXTS = {
     r"Total Time \(ns\)|Generating SQLite file|\*\* CUDA (API|GPU Kernel) Summary": (
         "a summary from `nsys stats`, which has no timeline; give the .nsys-rep or .sqlite file that it was made from"

@@ -72,7 +72,8 @@ def _read_stream(stream: Stream, aliases: Aliases, path: Path) -> Profile:
 
 
 def _read_text(stream: Stream, aliases: Aliases) -> Profile:
-    cursor, sheet = Cursor(stream), Sheet(Path(stream.name).name, aliases)
+    cursor = Cursor(stream)
+    sheet = Sheet(Path(stream.name).name, aliases)
     had_header = False
     for start in cursor.starts():
         log.info("%s: reading a %s table", stream.name, start.dialect)

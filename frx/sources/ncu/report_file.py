@@ -14,7 +14,7 @@ _CAPABILITY = ("device__attribute_compute_capability_major", "device__attribute_
 
 
 def read_with_package(path: Path, sheet: Sheet) -> bool:
-    """False if the package is not installed."""
+    """Read a report into the sheet. Return False if the package is not installed."""
     try:
         import ncu_report
     except ImportError:
@@ -40,12 +40,12 @@ def _read_launch(action: Any, sheet: Sheet) -> None:
         if all(parts := [action.metric_by_name(stem + axis) for axis in "xyz"]):
             fields[field] = ", ".join(f"{part.value():.0f}" for part in parts)
     row = sheet.add_launch(fields)
-    for name, targets in list(sheet.aliases.metrics.items()):
+    for name, feeds in list(sheet.aliases.metrics.items()):
         metric = action.metric_by_name(name)
         if metric is None or metric.value() is None:
             continue
         cell = str(metric.value())
-        if any(target.fact.ncu.instances for target in targets):
+        if any(feed.fact.ncu.instances for feed in feeds):
             cell += " (" + "; ".join(f"{key}: {value}" for key, value in _instances(metric).items()) + ")"
         sheet.add(row, name, metric.unit(), cell)
     for result in action.rule_results_as_dicts():
@@ -72,7 +72,8 @@ def _read_instructions(action: Any, row: int, sheet: Sheet) -> None:
     instructions = []
     for address in addresses:
         place = action.source_info(address)
-        file, line = (place.file_name(), place.line()) if place else (None, None)
+        file = place.file_name() if place else None
+        line = place.line() if place else None
         text = "".join(sources[file][line - 1 : line]).strip() if line else ""
         # A metric that was collected lists only the instructions for which it counted something.
         cells = tuple(str(values.get(address, 0)) for values in columns.values())

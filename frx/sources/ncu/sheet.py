@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from frx.kernel_names import demangled
-from frx.sources.ncu.aliases import Aliases, Targets
+from frx.sources.ncu.aliases import Aliases, Feeds
 from frx.sources.ncu.profile import Instruction, Launch, Listing
 from frx.table.table import Note
 
@@ -18,7 +18,7 @@ UNNAMED = "(unnamed kernel)"
 _SAMPLE = 4000
 _PACK = 512
 _SEPARATOR = "\x1f"
-_DIMENSIONS = re.compile(r"\(? *([0-9]{1,10}) *, *([0-9]{1,10}) *, *([0-9]{1,10}) *\)?")
+_DIMENSIONS = re.compile(r"\(? *+([0-9]{1,10}) *+, *+([0-9]{1,10}) *+, *+([0-9]{1,10}) *+\)?")
 _NAME_FIELDS = ("Kernel Name", "Demangled Name", "Function Name", "Mangled Name")
 
 
@@ -31,8 +31,11 @@ def _shape(cell: str) -> tuple[int, int, int] | None:
 class Cells:
     """One column. Cells are packed into long strings, since a million short ones would cost 60 MB."""
 
-    def __init__(self, name: str, unit: str, targets: Targets, localized: bool = True) -> None:
-        self.name, self.unit, self.targets, self.localized = name, unit, targets, localized
+    def __init__(self, name: str, unit: str, feeds: Feeds, localized: bool = True) -> None:
+        self.name = name
+        self.unit = unit
+        self.feeds = feeds
+        self.localized = localized
         self.rows = array("l")
         self._packed: list[str] = []
         self._loose: list[str] = []
@@ -82,42 +85,43 @@ class Sheet:
         kernel = next((fields[key] for key in _NAME_FIELDS if fields.get(key, "").strip()), UNNAMED)
         grid, block = (_shape(fields.get(name, "")) for name in ("Grid Size", "Block Size"))
         self.launches.append(Launch(fields.get("ID", ""), demangled(kernel), fields.get("Process ID", ""), grid, block))
-        for name, targets in self.aliases.fields.items():
+        for name, feeds in self.aliases.fields.items():
             if cell := fields.get(name):
                 key = ("field", name, "")
-                column = self._columns.get(key) or self._columns.setdefault(key, Cells(name, "", targets))
-                if column:
-                    column.add(row, str(math.prod(shape)) if (shape := _shape(cell)) else cell)
+                column = self._columns.get(key) or Cells(name, "", feeds)
+                self._columns[key] = column
+                shape = _shape(cell)
+                column.add(row, str(math.prod(shape)) if shape else cell)
         return row
 
     def column(self, name: str, unit: str, section: str = "") -> Cells | None:
-        """The column for a metric or label, or None if no fact wants it."""
+        """Return the column for a metric or label, or None if no fact wants it."""
         key = (section, name, unit)
         if key not in self._columns:
-            targets = self.aliases.of_metric(name, section)
-            self._columns[key] = Cells(name, unit, targets) if targets else None
+            feeds = self.aliases.of_metric(name, section)
+            self._columns[key] = Cells(name, unit, feeds) if feeds else None
         return self._columns[key]
 
     def add(self, row: int, name: str, unit: str, cell: str, section: str = "") -> None:
         if column := self.column(name, unit, section):
             column.add(row, cell)
         else:
-            self.witness([cell])
+            self.sample_numbers([cell])
 
     def add_prose(self, row: int, rule: str, text: str) -> None:
         """Take the figures that ncu's rules quote. A details page has some counters nowhere else."""
-        for prose, pattern, target in self.aliases.prose(rule):
+        for prose, pattern, feed in self.aliases.prose(rule):
             if found := pattern.search(text):
-                key = ("prose", target.fact.name, prose.pattern)
+                key = ("prose", feed.fact.name, prose.pattern)
                 if not (column := self._columns.get(key)):
                     name = f"text of ncu's {prose.rule} rule"
-                    column = self._columns[key] = Cells(name, prose.unit, (target,), localized=False)
+                    column = self._columns[key] = Cells(name, prose.unit, (feed,), localized=False)
                 column.add(row, found[1])
 
     def add_listing(self, row: int, header: Sequence[str], instructions: Sequence[Instruction]) -> None:
         self.listings.append(Listing(row, tuple(header), tuple(instructions)))
 
-    def witness(self, cells: Sequence[str]) -> None:
+    def sample_numbers(self, cells: Sequence[str]) -> None:
         """Keep some cells that no fact wants, as evidence of how the file writes numbers."""
         if len(self._sample) < _SAMPLE:
             self._sample += [cell for cell in cells if len(cell) < 40]
@@ -125,6 +129,9 @@ class Sheet:
     def note(self, note_id: str, message: str) -> None:
         if (note := Note(note_id, f"{self.name} {message}")) not in self.notes:
             self.notes.append(note)
+
+    def note_averaged(self) -> None:
+        self.note("averaged_input", "is a summary, so each kernel is judged on its averages, not launch by launch.")
 
     def note_truncated(self) -> None:
         self.note("truncated_input", "is truncated: its last launch is incomplete, and later ones may be lost.")
@@ -136,7 +143,7 @@ class Sheet:
         yield from self._sample
         for column in self.columns():
             # The compute capability keeps its dot in every locale, and is text to frx.
-            if column.localized and column.targets[0].fact.unit != "text":
+            if column.localized and column.feeds[0].fact.unit != "text":
                 yield from column.sample()
         for listing in self.listings[:4]:
             for instruction in listing.instructions[:100]:

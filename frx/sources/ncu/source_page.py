@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain
 
 from frx.errors import FrxError
-from frx.sources.ncu.cursor import Cursor, Start, split_row
+from frx.sources.ncu.cursor import Cursor, TableStart, split_row
 from frx.sources.ncu.profile import Instruction
 from frx.sources.ncu.sheet import Sheet
 
@@ -17,7 +17,7 @@ _CUDA_LINE = re.compile(r'"([0-9]{1,9})","(.*?)(?:","-","-",.*)?')
 _TOOLKIT_HEADER = re.compile(r"[/\\]include[/\\]")
 
 
-def read_source_page(start: Start, cursor: Cursor, sheet: Sheet) -> None:
+def read_source_page(start: TableStart, cursor: Cursor, sheet: Sheet) -> None:
     page = _Page(sheet)
     for line in chain([start.line], cursor.lines):
         cells = split_row(line, start.delimiter)
@@ -55,23 +55,21 @@ class _Page:
         return self._header[:1] == ["Line No"]
 
     def take(self, cells: list[str]) -> bool:
-        """Whether the row belongs to a source page."""
+        """Take a row, and return whether it belongs to a source page."""
         title, value = [*cells, "", ""][:2]
         if title in ("File Path", "File Name") and not any(cells[2:]):
-            self._file, self._header = value, []
+            self._file = value
+            self._header = []
         elif title in ("Kernel Name", "Function Name") and not any(cells[2:]):
-            self._file = None if title == "Kernel Name" else self._file
+            if title == "Kernel Name":
+                self._file = None
             # A launch has one block per source file, so a file that comes round again starts the next one.
             if value != self._kernel or self._file in self._files:
                 self.end_launch()
             self._kernel = value
             self._files.add(self._file)
         elif "Source" in cells and "Address" in cells:
-            self._header, self.width, self._address_at = cells, len(cells), cells.index("Address")
-            self._sass_at = max(at for at, name in enumerate(cells) if name == "Source")
-            self._counters = [at for at, name in enumerate(cells) if name not in ("Line No", "Source", "Address")]
-            self._titles = [cells[at] for at in self._counters]
-            self.place = (None, None)
+            self._take_header(cells)
         elif cells[:2] == ["Line No", "Source"]:
             self.only_cuda = True
         elif not self._header or len(cells) < self.width:
@@ -83,6 +81,15 @@ class _Page:
         else:
             return False
         return True
+
+    def _take_header(self, cells: list[str]) -> None:
+        self._header = cells
+        self.width = len(cells)
+        self._address_at = cells.index("Address")
+        self._sass_at = max(at for at, name in enumerate(cells) if name == "Source")
+        self._counters = [at for at, name in enumerate(cells) if name not in ("Line No", "Source", "Address")]
+        self._titles = [cells[at] for at in self._counters]
+        self.place = (None, None)
 
     def _instruction(self, cells: list[str]) -> None:
         address = int(cells[self._address_at], 16)
@@ -103,13 +110,16 @@ class _Page:
     def end_launch(self) -> None:
         if self._found:
             listed = [self._found[address] for address in sorted(self._found)]
-            header = list(dict.fromkeys(title for titles in {tuple(t): None for _, t in listed} for title in titles))
+            headers = dict.fromkeys(tuple(titles) for _, titles in listed)
+            header = list(dict.fromkeys(title for titles in headers for title in titles))
             row = self._sheet.add_launch({"Kernel Name": self._kernel})
             self._sheet.add_listing(row, header, [_under(header, *entry) for entry in listed])
-        self._found, self._files = {}, set()
+        self._found = {}
+        self._files = set()
 
 
 def _under(header: list[str], instruction: Instruction, titles: list[str]) -> Instruction:
+    """Return an instruction whose cells, which follow `titles`, follow `header` instead."""
     if titles == header and len(instruction.cells) == len(header):
         return instruction
     by_title = dict(zip(titles, instruction.cells, strict=False))

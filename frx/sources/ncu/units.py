@@ -15,7 +15,7 @@ _PERCENT_NAME = re.compile(r"[._]pct(_|$)|\[%\]")
 
 
 def unit_scale(unit: str, name: str, wanted: str) -> float | None:
-    """What turns a value in `unit` into the unit of a fact, or None if the two measure different things."""
+    """Return what turns a value in `unit` into the unit of a fact, or None if they measure different things."""
     top, _, bottom = unit.strip().lower().removeprefix("-").partition("/")
     if top == "%" or (not top and _PERCENT_NAME.search(name)):
         return 0.01 if wanted == "ratio" else None
@@ -27,7 +27,8 @@ def unit_scale(unit: str, name: str, wanted: str) -> float | None:
     if base == "hz":
         return scale if wanted == "hz" else None
     if bottom in _SECONDS:
-        return scale / _SECONDS[bottom] if wanted == ("bytes/s" if scaled else "hz") else None
+        rate = "bytes/s" if scaled else "hz"
+        return scale / _SECONDS[bottom] if wanted == rate else None
     if wanted == "bytes":
         return scale if scaled else None
     if wanted == "ratio":

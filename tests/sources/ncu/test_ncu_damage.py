@@ -30,7 +30,7 @@ def note_ids(report):
 
 
 @pytest.mark.parametrize("kind", UNUSABLE)
-def test_pitfalls_6_7_30_31_32_every_command_refuses_with_the_cause(run, write, tmp_path, kind):
+def test_every_command_refuses_with_the_cause(run, write, tmp_path, kind):
     content, words = UNUSABLE[kind]
     path, brief = write(content), tmp_path / "brief"
     for command in (["analyze"], ["profile", "--ncu"], ["explain", "--out", brief], ["facts"], ["annotate"]):
@@ -38,12 +38,12 @@ def test_pitfalls_6_7_30_31_32_every_command_refuses_with_the_cause(run, write, 
     assert not brief.exists()
 
 
-def test_pitfall_30_a_missing_file_and_a_directory(run, tmp_path):
+def test_a_missing_file_and_a_directory_are_refused(run, tmp_path):
     run("analyze", tmp_path / "nothing.csv").refused("does not exist")
     run("profile", "--ncu", tmp_path).refused("directory")
 
 
-def test_pitfalls_1_7_warnings_and_errors_beside_data_become_notes(write):
+def test_warnings_and_errors_beside_data_become_notes(write):
     log = "==WARNING== Could not deploy to /home/someone/Documents\n"
     log += "==ERROR== The application returned an error code (9).\n"
     report = frx.analyze(write(log + 'Result, ok "done\n' + wide()))
@@ -52,12 +52,12 @@ def test_pitfalls_1_7_warnings_and_errors_beside_data_become_notes(write):
     assert "someone" not in str(report.notes)
 
 
-def test_pitfall_9_stray_conflicts_are_no_verdict(write):
+def test_stray_conflicts_are_no_verdict(write):
     report = frx.analyze(write(wide(Launch({"ns": 50_000, "conflicts": 2000, "served": 5_000_000, "excess": 0}))))
     assert "shared_bank_conflicts" in report.kernels[0].ruled_out
 
 
-def test_pitfall_27_an_impossible_value_is_not_measured(write):
+def test_an_impossible_value_is_not_measured(write):
     report = frx.analyze(write(wide(Launch(STRIDED | {"achieved": 76_444_571}))))
     assert {m.fact: m.mark for m in report.kernels[0].metrics}["occupancy.achieved"] == "missing"
     assert "impossible_values" in note_ids(report)
@@ -65,7 +65,7 @@ def test_pitfall_27_an_impossible_value_is_not_measured(write):
 
 @pytest.mark.parametrize("layout", [tall, wide, console])
 @pytest.mark.parametrize("cut", [40, 100, 125])
-def test_pitfall_28_truncation_is_said(write, layout, cut):
+def test_truncation_is_said(write, layout, cut):
     report = frx.analyze(write(layout(*[Launch()] * 3)[:-cut]))
     assert "truncated_input" in note_ids(report)
     assert report.primary == "uncoalesced_access"
@@ -80,7 +80,7 @@ def test_a_cut_gzip_gives_what_came_before(write):
 
 
 @pytest.mark.parametrize("cell", ["nan", "n/a", "inf", "-nan"])
-def test_pitfall_33_nan_is_not_measured_and_long_names_load(run, write, cell):
+def test_nan_is_not_measured_and_long_names_load(run, write, cell):
     report = run("analyze", "--json", write(wide(Launch(STRIDED | {"ns": cell}, "k" * 200_000)))).json
     assert (report["kernels"][0]["duration_s"], len(report["kernels"][0]["name"])) == (None, 200_000)
     assert "unmeasured_values" in [note["id"] for note in report["notes"]]

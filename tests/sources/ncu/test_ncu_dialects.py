@@ -67,7 +67,7 @@ ENCODINGS = {
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("layout", [tall, wide])
-def test_pitfalls_29_31_34_encodings_change_nothing(write, wanted, layout, encoding):
+def test_encodings_change_nothing(write, wanted, layout, encoding):
     assert verdicts(frx.analyze(write(ENCODINGS[encoding](layout(*LAUNCHES)), "no-extension"))) == wanted
 
 
@@ -94,13 +94,13 @@ def facts_of(path):
     return dict(frx.facts(path)[["name", "value"]].itertuples(index=False))
 
 
-def test_pitfall_2_the_units_row_is_no_launch(write):
+def test_the_units_row_is_no_launch(write):
     text = '"ID","Kernel Name","gpu__time_duration.sum","launch__grid_size","x__y.per_second"\n"","","us","","1/ns"\n'
     facts = facts_of(write(text + '"0","k(int, float *)","89.856","4,096","1"\n'))
     assert (facts["launch.duration"], facts["launch.grid"]) == (pytest.approx(89856e-9), 4096)
 
 
-def test_pitfall_3_old_columns_and_rule_rows(write):
+def test_old_columns_and_rule_rows_are_read(write):
     header = ["ID", "Kernel Name", "Kernel Time", "Section Name", "Metric Name", "Metric Unit", "Metric Value"]
     lead = [0, "k", "2019-Aug-12 14:44:50"]
     prose = "This kernel has a total of 3000 excessive sectors (75% of the total 4000 sectors)."
@@ -116,7 +116,7 @@ def test_pitfall_3_old_columns_and_rule_rows(write):
     )
 
 
-def test_pitfall_5_units_are_kept_and_na_is_not_measured(write):
+def test_units_are_kept_and_na_is_not_measured(write):
     def read(unit, value):
         return facts_of(
             write(
@@ -128,13 +128,13 @@ def test_pitfall_5_units_are_kept_and_na_is_not_measured(write):
     assert "dram.bytes" not in read("byte", "n/a")
 
 
-def test_pitfall_23_one_label_in_two_sections(write):
+def test_one_label_in_two_sections_feeds_two_facts(write):
     facts = facts_of(write(tall(scaled=True)))
     got = [facts[name] for name in ("memory.util", "dram.util", "dram.rate", "l1.hit_rate")]
     assert got == pytest.approx([0.9125, 0.205, 131.2e9, 0.6366])
 
 
-def test_pitfall_26_every_launch_counts(write):
+def test_every_launch_counts(write):
     (kernel,) = frx.analyze(write(tall(*[Launch()] * 10))).kernels
     assert (kernel.launches, kernel.duration_s) == (10, pytest.approx(0.0125))
 
