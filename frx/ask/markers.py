@@ -5,52 +5,86 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 
 from frx.collect.refine import Round
 from frx.collect.suggest import MOST, Suggestion, crosses, sampled_lines
-from frx.recorder import markers as tree_of
+from frx.recorder.markers import Refused, locate
 from frx.render.templates import render
 
-_PROPOSAL = re.compile(r"([^\s`'\"*(\[:]+\.py):(\d{1,9})(?: ?- ?(\d{1,9}))?[ `'\"*:,)-]*(.*)")
-_HOT_LINES, _AROUND, _MOST_LINES = 8, 15, 300
+_NOT_IN_A_NAME = r"\s`'\"*(\[:"
+# A name is tried only from its start, so that a long word is read once.
+_PROPOSAL = re.compile(
+    rf"(?<![^{_NOT_IN_A_NAME}])(?P<name>[^{_NOT_IN_A_NAME}]+\.py):(?P<start>\d{{1,9}})(?: ?- ?(?P<end>\d{{1,9}}))?"
+    r"[ `'\"*:,)-]*(?P<reason>.*)"
+)
+_HOT_LINES = 8
+_LINES_AROUND = 15
+_MOST_LINES = 300
 
 
 def marker_prompt(run: Round, own: Sequence[Suggestion], question: str) -> str:
-    hot, shown = sampled_lines(run.recorded)[:_HOT_LINES], defaultdict[str, set[int]](set)
-    places = [place[:2] for _, _, stack in hot for place in stack] + [
-        (r.file, r.line) for r in run.ranges if r.file and r.line
-    ]
-    for file, line in places:
-        if (parsed := run.sources.parsed(file)) and sum(map(len, shown.values())) < _MOST_LINES:
-            shown[file].update(range(max(line - _AROUND, 1), min(line + _AROUND, len(parsed[1])) + 1))
-    sources = [
-        (run.manifest.relative(file), "\n".join(f"{at:4} {parsed[1][at - 1][:200]}" for at in sorted(lines)))
-        for file, lines in shown.items()
-        if (parsed := run.sources.parsed(file))
-    ]
-    samples = [(share, phase, run.manifest.relative(stack[0][0]), stack[0][1]) for share, phase, stack in hot]
-    marked = [(run.manifest.relative(one.file), one.start, one.end) for one in own]
+    """Return the prompt that asks for markers beside frx's `own`."""
+    relative = run.manifest.relative
+    samples = []
+    places = []
+    for share, phase, stack in sampled_lines(run.recorded)[:_HOT_LINES]:
+        innermost_file, innermost_line, _ = stack[0]
+        samples.append((share, phase, relative(innermost_file), innermost_line))
+        places += [(file, line) for file, line, _ in stack]
+    places += [(one.file, one.line) for one in run.ranges if one.file and one.line]
+    marked = [(relative(one.file), one.start, one.end) for one in own]
+    sources = _excerpts(run, places)
     return render("marker_prompt.txt", samples=samples, marked=marked, sources=sources, question=question)
 
 
+def _excerpts(run: Round, places: Sequence[tuple[str, int]]) -> list[tuple[str, str]]:
+    """Return the name of each file, with its numbered lines around these places."""
+    shown: dict[str, dict[int, str]] = defaultdict(dict)
+    for file, line in places:
+        parsed = run.sources.parsed(file)
+        if not parsed or sum(map(len, shown.values())) >= _MOST_LINES:
+            continue
+        _, lines = parsed
+        numbers = range(max(line - _LINES_AROUND, 1), min(line + _LINES_AROUND, len(lines)) + 1)
+        shown[file] |= {number: f"{number:4} {lines[number - 1][:200]}" for number in numbers}
+    return [
+        (run.manifest.relative(file), "\n".join(numbered[number] for number in sorted(numbered)))
+        for file, numbered in shown.items()
+    ]
+
+
 def proposed_markers(answer: str, run: Round, own: Sequence[Suggestion]) -> tuple[list[Suggestion], list[str]]:
-    """Those that hold, and why each other one does not."""
+    """Return the answer's new markers that hold, and why each other one does not."""
     files = {run.manifest.relative(file): file for file in run.recorded.files()}
-    accepted, refused = list[Suggestion](), []
-    for name, first, last, reason in _PROPOSAL.findall(answer)[:MOST]:
-        file, start, end = files.get(name.removeprefix("./")), int(first), int(last or first)
+    accepted: list[Suggestion] = []
+    refused = []
+    for proposal in islice(_PROPOSAL.finditer(answer), MOST):
+        file = files.get(proposal["name"].removeprefix("./"))
+        start, end = int(proposal["start"]), int(proposal["end"] or proposal["start"])
         try:
-            if not file or not (parsed := run.sources.parsed(file)):
-                raise tree_of.Refused("it is no file of the run")
-            if not 1 <= start <= end <= len(parsed[1]):
-                raise tree_of.Refused("the file has no such lines")
-            tree_of.locate(*parsed, {"start": start, "end": end})
-            words = f"the model proposed it: {' '.join(reason.split())[:200].rstrip('.') or 'it gave no reason'}"
-            one, others = run.sources.suggestion(file, start, end, 0, words), [*own, *accepted]
-            if one and any(crosses(one, other) for other in others):
-                raise tree_of.Refused("it crosses another marker")
-            if one and all((one.file, start, end) != (other.file, other.start, other.end) for other in others):
-                accepted.append(one)
-        except tree_of.Refused as refusal:
-            refused.append(f"{name}:{start}-{end} is refused: {refusal}")
+            marker = _marker_at(run, file, start, end, proposal["reason"])
+            if marker and _is_new(marker, [*own, *accepted]):
+                accepted.append(marker)
+        except Refused as refusal:
+            refused.append(f"{proposal['name']}:{start}-{end} is refused: {refusal}")
     return accepted, refused
+
+
+def _marker_at(run: Round, file: str | None, start: int, end: int, reason: str) -> Suggestion | None:
+    """Return the marker on these lines, or raise Refused."""
+    if not file or not (parsed := run.sources.parsed(file)):
+        raise Refused("it is no file of the run")
+    tree, lines = parsed
+    if not 1 <= start <= end <= len(lines):
+        raise Refused("the file has no such lines")
+    locate(tree, lines, {"start": start, "end": end})
+    reason = " ".join(reason.split())[:200].rstrip(".") or "it gave no reason"
+    return run.sources.suggestion(file, start, end, 0, f"the model proposed it: {reason}")
+
+
+def _is_new(marker: Suggestion, others: Sequence[Suggestion]) -> bool:
+    """Return whether no other marker has the same lines. Raise Refused if it crosses one."""
+    if any(crosses(marker, other) for other in others):
+        raise Refused("it crosses another marker")
+    return all((marker.file, marker.start, marker.end) != (other.file, other.start, other.end) for other in others)

@@ -11,7 +11,6 @@ from frx.device.ncu import installed_ncu
 from frx.device.nvrtc import load_nvrtc
 from frx.device.tools import find_ncu, find_toolkit_program, why_no_ncu
 from frx.device.versions import (
-    Version,
     bindings_version,
     driver_version,
     install_advice,
@@ -19,12 +18,14 @@ from frx.device.versions import (
     nvcc_version,
     package_version,
     remedy_for_mismatch,
+    show_version,
 )
 
 _DRIVER_PARAMETERS = Path("/proc/driver/nvidia/params")
 _PROCESS_STATUS = Path("/proc/self/status")
 _CAP_SYS_ADMIN = 1 << 21
 _SAVED_FILES = "saved profiles are analyzed all the same"
+_NO_KERNEL_TIMED = "bench and tune time no kernel; predictions still work"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Part:
     name: str
     present: bool | None  # None: it cannot be told, or does not apply
     detail: str
-    without: str = ""
+    without: str = ""  # what its absence costs
     remedy: str = ""
 
 
@@ -45,8 +46,8 @@ def examine(permission_remedy: str) -> list[Part]:
         _nvrtc(),
         _nvcc(),
         _nvml(),
-        _report_reader(),
-        _torch(),
+        _package("ncu-report", without=".ncu-rep files are read through ncu, if it is there"),
+        _package("torch", without="everything works; only a PyTorch workload needs it"),
         _wsl(),
     ]
 
@@ -72,61 +73,58 @@ def _ncu() -> Part:
 
 def _driver() -> Part:
     if version := driver_version():
-        return Part("driver", True, f"supports CUDA {version[0]}.{version[1]}")
+        return Part("driver", True, f"supports CUDA {show_version(version)}")
+    without = f"no kernel can run here; {_SAVED_FILES}"
     remedy = "Install NVIDIA's driver. In a container, pass --gpus all; under WSL2, install it on the Windows side."
-    return Part(
-        "driver", False, "the CUDA driver library cannot be loaded", f"no kernel can run here; {_SAVED_FILES}", remedy
-    )
+    return Part("driver", False, "the CUDA driver library cannot be loaded", without, remedy)
 
 
 def _permission(remedy: str) -> Part:
     name = "counter permission"
     restricted = re.search(r"RmProfilingAdminOnly: *(\d)", _read(_DRIVER_PARAMETERS))
     if not restricted:
-        return Part(
-            name,
-            None,
-            "cannot be told, since no Linux driver states it",
-            remedy=f"If ncu says ERR_NVGPUCTRPERM: {remedy}",
-        )
+        detail = "cannot be told, since no Linux driver states it"
+        return Part(name, None, detail, remedy=f"If ncu says ERR_NVGPUCTRPERM: {remedy}")
     if restricted[1] == "0":
         return Part(name, True, "counters are open to all users")
     capabilities = re.search(r"CapEff:\s*([0-9a-f]+)", _read(_PROCESS_STATUS))
     if capabilities and int(capabilities[1], 16) & _CAP_SYS_ADMIN:
         return Part(name, True, "counters need CAP_SYS_ADMIN, which this process has")
-    return Part(
-        name, False, "counters are for administrators only", f"ncu stops with ERR_NVGPUCTRPERM; {_SAVED_FILES}", remedy
-    )
-
-
-def _too_new(name: str, version: Version | None, is_toolkit: bool = False) -> Part | None:
-    problem = mismatch(name, version)
-    without = "no whole program can run here" if is_toolkit else "bench and tune time no kernel; predictions still work"
-    return Part(name, False, problem, without, remedy_for_mismatch(is_toolkit)) if problem else None
+    without = f"ncu stops with ERR_NVGPUCTRPERM; {_SAVED_FILES}"
+    return Part(name, False, "counters are for administrators only", without, remedy)
 
 
 def _bindings() -> Part:
-    if version := bindings_version():
-        return _too_new("cuda-bindings", version) or Part("cuda-bindings", True, f"{version[0]}.{version[1]}")
-    return Part("cuda-bindings", False, "not installed", "no NVRTC, and no kernel is timed", install_advice())
+    name = "cuda-bindings"
+    version = bindings_version()
+    if not version:
+        return Part(name, False, "not installed", "no NVRTC, and no kernel is timed", install_advice())
+    if problem := mismatch(name, version):
+        return Part(name, False, problem, _NO_KERNEL_TIMED, remedy_for_mismatch())
+    return Part(name, True, show_version(version))
 
 
 def _nvrtc() -> Part:
-    if nvrtc := load_nvrtc():
-        headers = "" if nvrtc.include_folders else "; without the CUDA headers, so cuda_fp16.h and mma.h need nvcc"
-        return _too_new("NVRTC", nvrtc.version) or Part(
-            "NVRTC", True, f"{nvrtc.version[0]}.{nvrtc.version[1]}{headers}"
-        )
-    return Part(
-        "NVRTC", False, "not found", ".cu files are compiled by nvcc, or else judged by their text", install_advice()
-    )
+    nvrtc = load_nvrtc()
+    if not nvrtc:
+        without = ".cu files are compiled by nvcc, or else judged by their text"
+        return Part("NVRTC", False, "not found", without, install_advice())
+    if problem := mismatch("NVRTC", nvrtc.version):
+        return Part("NVRTC", False, problem, _NO_KERNEL_TIMED, remedy_for_mismatch())
+    detail = show_version(nvrtc.version)
+    if not nvrtc.include_folders:
+        detail += "; without the CUDA headers, so cuda_fp16.h and mma.h need nvcc"
+    return Part("NVRTC", True, detail)
 
 
 def _nvcc() -> Part:
-    if nvcc := find_toolkit_program("nvcc"):
-        return _too_new("nvcc", nvcc_version(nvcc), is_toolkit=True) or Part("nvcc", True, str(nvcc))
-    without = "no whole programs are built; NVRTC compiles the kernels of most files"
-    return Part("nvcc", False, "not found", without, "Install the CUDA toolkit; put nvcc on PATH or in $FRX_NVCC.")
+    nvcc = find_toolkit_program("nvcc")
+    if not nvcc:
+        without = "no whole programs are built; NVRTC compiles the kernels of most files"
+        return Part("nvcc", False, "not found", without, "Install the CUDA toolkit; put nvcc on PATH or in $FRX_NVCC.")
+    if problem := mismatch("nvcc", nvcc_version(nvcc)):
+        return Part("nvcc", False, problem, "no whole program can run here", remedy_for_mismatch(is_toolkit=True))
+    return Part("nvcc", True, str(nvcc))
 
 
 def _nvml() -> Part:
@@ -138,33 +136,18 @@ def _nvml() -> Part:
     try:
         pynvml.nvmlInit()
         try:
-            return Part(
-                "NVML", True, f"driver {pynvml.nvmlSystemGetDriverVersion()}, {pynvml.nvmlDeviceGetCount()} GPU(s)"
-            )
+            detail = f"driver {pynvml.nvmlSystemGetDriverVersion()}, {pynvml.nvmlDeviceGetCount()} GPU(s)"
         finally:
             pynvml.nvmlShutdown()
     except (pynvml.NVMLError, UnicodeDecodeError) as error:
         return Part("NVML", False, str(error), without, "It comes with the driver. After a driver update, reboot.")
+    return Part("NVML", True, detail)
 
 
-def _report_reader() -> Part:
-    if version := package_version("ncu-report"):
-        return Part("ncu-report", True, version)
-    return Part(
-        "ncu-report",
-        False,
-        "not installed",
-        ".ncu-rep files are read through ncu, if it is there",
-        "pip install ncu-report",
-    )
-
-
-def _torch() -> Part:
-    if version := package_version("torch"):
-        return Part("torch", True, version)
-    return Part(
-        "torch", False, "not installed", "everything works; only a PyTorch workload needs it", "pip install torch"
-    )
+def _package(name: str, without: str) -> Part:
+    if version := package_version(name):
+        return Part(name, True, version)
+    return Part(name, False, "not installed", without, f"pip install {name}")
 
 
 def _wsl() -> Part:

@@ -9,18 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from frx.device.versions import (
-    bindings_version,
-    install_advice,
-    mismatch,
-    remedy_for_mismatch,
-)
+from frx.device.versions import bindings_version, install_advice, mismatch, remedy_for_mismatch
 from frx.errors import FrxError
-
-_ATTRIBUTES = (
-    "COMPUTE_CAPABILITY_MAJOR", "COMPUTE_CAPABILITY_MINOR", "MULTIPROCESSOR_COUNT", "L2_CACHE_SIZE",
-    "MEMORY_CLOCK_RATE", "GLOBAL_MEMORY_BUS_WIDTH",
-)  # fmt: skip
 
 
 class NoGpuError(FrxError):
@@ -33,12 +23,14 @@ class DriverError(FrxError):
 
 @dataclass(frozen=True)
 class Identity:
+    """What the driver says of a GPU."""
+
     name: str
     uuid: str
     cc: str
     sms: int
     l2_bytes: int
-    memory_clock: float
+    memory_clock: float  # in Hz
     bus_bits: int
 
 
@@ -62,7 +54,8 @@ class Driver:
         except DriverError as error:
             raise NoGpuError(f"no GPU can be used: {error}") from None
         self._stream = self._call("cuStreamCreate", 0)  # a blocking one, so that plain copies are ordered with it
-        self._start, self._stop = (self._call("cuEventCreate", 0) for _ in range(2))
+        self._start = self._call("cuEventCreate", 0)
+        self._stop = self._call("cuEventCreate", 0)
 
     def _call(self, name: str, *arguments: Any) -> Any:
         status, *results = getattr(self._api, name)(*arguments)
@@ -70,15 +63,27 @@ class Driver:
             raise DriverError(f"{getattr(status, 'name', status)} from {name}")
         return results[0] if results else None
 
+    def _attribute(self, name: str) -> Any:
+        kind = getattr(self._api.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return self._call("cuDeviceGetAttribute", kind, self._device)
+
     def identity(self) -> Identity:
-        kinds = (getattr(self._api.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}") for name in _ATTRIBUTES)
-        major, minor, sms, l2, clock_khz, bus = (self._call("cuDeviceGetAttribute", k, self._device) for k in kinds)
-        name = self._call("cuDeviceGetName", 256, self._device).partition(b"\0")[0].decode(errors="replace")
-        own = uuid.UUID(bytes=bytes(self._call("cuDeviceGetUuid", self._device).bytes))
-        return Identity(name, f"GPU-{own}", f"{major}.{minor}", sms, l2, clock_khz * 1e3, bus)
+        padded_name = self._call("cuDeviceGetName", 256, self._device)
+        uuid_bytes = bytes(self._call("cuDeviceGetUuid", self._device).bytes)
+        return Identity(
+            name=padded_name.partition(b"\0")[0].decode(errors="replace"),
+            uuid=f"GPU-{uuid.UUID(bytes=uuid_bytes)}",
+            cc=f"{self._attribute('COMPUTE_CAPABILITY_MAJOR')}.{self._attribute('COMPUTE_CAPABILITY_MINOR')}",
+            sms=self._attribute("MULTIPROCESSOR_COUNT"),
+            l2_bytes=self._attribute("L2_CACHE_SIZE"),
+            memory_clock=self._attribute("MEMORY_CLOCK_RATE") * 1e3,
+            bus_bits=self._attribute("GLOBAL_MEMORY_BUS_WIDTH"),
+        )
 
     def load(self, image: bytes, symbol: str, shared_bytes: int = 0) -> Any:
-        function = self._call("cuModuleGetFunction", self._call("cuModuleLoadData", image + b"\0"), symbol.encode())
+        """Load a cubin or PTX, and return its kernel `symbol`, allowed so much dynamic shared memory."""
+        module = self._call("cuModuleLoadData", image + b"\0")
+        function = self._call("cuModuleGetFunction", module, symbol.encode())
         if shared_bytes:
             most = self._api.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
             self._call("cuFuncSetAttribute", function, most, shared_bytes)
@@ -115,7 +120,7 @@ class Driver:
         self._call("cuEventRecord", self._start, self._stream)
 
     def stop_timer(self) -> tuple[float, bool]:
-        """Seconds, and whether all of it was queued before the GPU got to its start."""
+        """Return the seconds since `start_timer`, and whether all was queued before the GPU got to that start."""
         self._call("cuEventRecord", self._stop, self._stream)
         was_queued = self._api.cuEventQuery(self._start)[0] == self._api.CUresult.CUDA_ERROR_NOT_READY
         self._call("cuCtxSynchronize")

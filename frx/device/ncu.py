@@ -39,19 +39,25 @@ class InstalledNcu:
         return {name for name, having in chips_by_name.items() if len(having) == len(chips)}
 
     def _answer(self, *options: str) -> str:
+        """Return what ncu prints for these options, or nothing if it fails."""
         folder = cache_folder()
         key = hashlib.sha256(repr((str(self.path), self.version, options)).encode()).hexdigest()[:16]
-        if folder:
+        cached = folder / f"ncu-answer-{key}.txt" if folder else None
+        if cached:
             with contextlib.suppress(OSError):
-                return (folder / f"ncu-answer-{key}.txt").read_text("utf-8")
-        has_worked, answer = run_tool([self.path, *options], _QUERY_TIMEOUT_S)
-        if folder and has_worked:
+                return cached.read_text("utf-8")
+        result = run_tool([self.path, *options], _QUERY_TIMEOUT_S)
+        if not result.succeeded:
+            return ""
+        if cached:
             with contextlib.suppress(OSError):
-                write_atomically(folder / f"ncu-answer-{key}.txt", answer)
-        return answer if has_worked else ""
+                write_atomically(cached, result.output)
+        return result.output
 
 
 def installed_ncu(path: Path | None) -> InstalledNcu | None:
-    """Return None if there is no ncu, or it does not state its version."""
-    found = path and re.search(r"Version (\d+\.\d+\S*)", run_tool([path, "--version"], _QUERY_TIMEOUT_S)[1])
-    return InstalledNcu(path, found[1]) if path and found else None
+    """Return the ncu at this path, or None if there is none or it does not state its version."""
+    if not path:
+        return None
+    found = re.search(r"Version (\d+\.\d+\S*)", run_tool([path, "--version"], _QUERY_TIMEOUT_S).output)
+    return InstalledNcu(path, found[1]) if found else None

@@ -14,18 +14,19 @@ def compile_with_nvcc(nvcc: Path, source: Path, target: str, options: Sequence[s
     with tempfile.TemporaryDirectory(prefix="frx-") as folder:
         cubin = Path(folder) / "kernel.cubin"
         words = ["-x", "cu", f"-arch={target}", "-cubin", "-lineinfo", "-Xptxas", "-v", "--keep", "--keep-dir", folder]
-        built, log = run_tool(
-            [nvcc, *words, *options, "-o", cubin, f"./{source}" if str(source).startswith("-") else source]
-        )
+        source_word = f"./{source}" if str(source).startswith("-") else source  # or it would be taken for an option
+        built, log = run_tool([nvcc, *words, *options, "-o", cubin, source_word])
         ptx = next(Path(folder).glob("*.ptx"), None)
-        return Output(log, ptx.read_text(errors="replace"), cubin.read_bytes()) if built and ptx else Output(log)
+        if not built or not ptx:
+            return Output(log)
+        return Output(log, ptx.read_text(errors="replace"), cubin.read_bytes())
 
 
 def assemble_with_ptxas(ptx: str, target: str) -> str | None:
-    """The log, or None if there is no ptxas."""
+    """Return the log of assembling this PTX, or None if there is no ptxas."""
     if not (ptxas := find_toolkit_program("ptxas")):
         return None
     with tempfile.TemporaryDirectory(prefix="frx-") as folder:
         path = Path(folder) / "kernel.ptx"
         path.write_text(ptx, encoding="utf-8")
-        return run_tool([ptxas, "-v", f"-arch={target}", path, "-o", path.with_suffix(".cubin")])[1]
+        return run_tool([ptxas, "-v", f"-arch={target}", path, "-o", path.with_suffix(".cubin")]).output

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 # As nvidia-smi names them, so that one reader serves both.
 COLUMNS = (
@@ -21,14 +21,35 @@ class Card:
     name: str | None
 
 
+class Reading(NamedTuple):
+    """One sample of a GPU, in the order and the units of COLUMNS."""
+
+    uuid: str
+    name: str | None
+    gpu_percent: int | None
+    memory_percent: int | None
+    used_mib: int | None
+    total_mib: int | None
+    power_w: float | None
+    temperature: int | None
+    sm_clock_mhz: int | None
+    max_sm_clock_mhz: int | None
+    clock_event_reasons: str | None  # a bit mask, in hexadecimal
+
+
 class Nvml:
     def __init__(self) -> None:
         import pynvml
 
         self._api = pynvml
         self.cards: list[Card] = []
-        self._is_open = self._ask(lambda: pynvml.nvmlInit() or True)
-        for index in range((self._is_open and self._ask(pynvml.nvmlDeviceGetCount)) or 0):
+        self._is_open = False
+        with contextlib.suppress(Exception):
+            pynvml.nvmlInit()
+            self._is_open = True
+        if not self._is_open:
+            return
+        for index in range(self._ask(pynvml.nvmlDeviceGetCount) or 0):
             if handle := self._ask(pynvml.nvmlDeviceGetHandleByIndex, index):
                 self.cards.append(self._card(handle, f"GPU {index}"))
 
@@ -38,15 +59,16 @@ class Nvml:
             return value.decode() if isinstance(value, bytes) else value
         return None
 
-    def _card(self, handle: Any, otherwise: str) -> Card:
-        uuid = self._ask(self._api.nvmlDeviceGetUUID, handle) or otherwise
+    def _card(self, handle: Any, fallback_uuid: str) -> Card:
+        uuid = self._ask(self._api.nvmlDeviceGetUUID, handle) or fallback_uuid
         return Card(handle, uuid, self._ask(self._api.nvmlDeviceGetName, handle))
 
     def visible(self, environment: Mapping[str, str]) -> tuple[list[Card], bool]:
-        """The GPUs that CUDA will see, and whether that is a guess: CUDA's order need not be NVML's."""
+        """Return the GPUs that CUDA will see, and whether that is a guess: CUDA's order need not be NVML's."""
         if (given := environment.get("CUDA_VISIBLE_DEVICES")) is None:
             return list(self.cards), len(self.cards) > 1
-        cards, guessed = [], False
+        cards = []
+        guessed = False
         for entry in (part.strip() for part in given.split(",")):
             if entry.startswith("MIG-") and (handle := self._ask(self._api.nvmlDeviceGetHandleByUUID, entry)):
                 found = [self._card(handle, entry)]
@@ -65,27 +87,36 @@ class Nvml:
         return f"{numbers[0]}.{numbers[1]}" if numbers else None
 
     def used_by(self, pids: Collection[int]) -> list[Card]:
-        """Empty in a container, whose process numbers NVML does not know."""
+        """Return the GPUs that these processes use: none in a container, whose process ids NVML does not know."""
         running = self._api.nvmlDeviceGetComputeRunningProcesses
         return [card for card in self.cards if any(one.pid in pids for one in self._ask(running, card.handle) or ())]
 
-    def sample(self, card: Card) -> list[Any]:
-        api, ask, handle = self._api, self._ask, card.handle
-        rates, memory = ask(api.nvmlDeviceGetUtilizationRates, handle), ask(api.nvmlDeviceGetMemoryInfo, handle)
-        power = ask(api.nvmlDeviceGetPowerUsage, handle)
-        reasons = ask(lambda: api.nvmlDeviceGetCurrentClocksEventReasons(handle))
-        reasons = ask(lambda: api.nvmlDeviceGetCurrentClocksThrottleReasons(handle)) if reasons is None else reasons
-        return [
-            card.uuid,
-            card.name and card.name.replace(",", " "),
-            *((rates.gpu, rates.memory) if rates else (None, None)),
-            *((memory.used >> 20, memory.total >> 20) if memory else (None, None)),
-            None if power is None else power / 1000,
-            ask(api.nvmlDeviceGetTemperature, handle, api.NVML_TEMPERATURE_GPU),
-            ask(api.nvmlDeviceGetClockInfo, handle, api.NVML_CLOCK_SM),
-            ask(api.nvmlDeviceGetMaxClockInfo, handle, api.NVML_CLOCK_SM),
-            None if reasons is None else f"0x{reasons:016x}",
-        ]
+    def sample(self, card: Card) -> Reading:
+        api = self._api
+        rates = self._ask(api.nvmlDeviceGetUtilizationRates, card.handle)
+        memory = self._ask(api.nvmlDeviceGetMemoryInfo, card.handle)
+        milliwatts = self._ask(api.nvmlDeviceGetPowerUsage, card.handle)
+        reasons = self._clock_event_reasons(card)
+        return Reading(
+            uuid=card.uuid,
+            name=card.name and card.name.replace(",", " "),
+            gpu_percent=rates.gpu if rates else None,
+            memory_percent=rates.memory if rates else None,
+            used_mib=memory.used >> 20 if memory else None,
+            total_mib=memory.total >> 20 if memory else None,
+            power_w=None if milliwatts is None else milliwatts / 1000,
+            temperature=self._ask(api.nvmlDeviceGetTemperature, card.handle, api.NVML_TEMPERATURE_GPU),
+            sm_clock_mhz=self._ask(api.nvmlDeviceGetClockInfo, card.handle, api.NVML_CLOCK_SM),
+            max_sm_clock_mhz=self._ask(api.nvmlDeviceGetMaxClockInfo, card.handle, api.NVML_CLOCK_SM),
+            clock_event_reasons=None if reasons is None else f"0x{reasons:016x}",
+        )
+
+    def _clock_event_reasons(self, card: Card) -> Any:
+        """Ask by the call's newer name, and then by its older one. Either may be missing from pynvml."""
+        reasons = self._ask(lambda: self._api.nvmlDeviceGetCurrentClocksEventReasons(card.handle))
+        if reasons is None:
+            reasons = self._ask(lambda: self._api.nvmlDeviceGetCurrentClocksThrottleReasons(card.handle))
+        return reasons
 
     def close(self) -> None:
         if self._is_open:

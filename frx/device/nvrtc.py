@@ -37,16 +37,15 @@ class Nvrtc:
     def compile(
         self, name: str, text: str, headers: Mapping[str, str], options: Sequence[str], names: Sequence[str]
     ) -> Output:
+        """Compile `text` as the file `name`. `names` are the expressions whose mangled names are wanted."""
         nvrtc = self.library
-        # With a driver present, a cached result comes without the log of ptxas.
-        words = [
-            *options,
-            *(f"-I{folder}" for folder in self.include_folders),
-            *["--no-cache"] * (self.version >= (12, 9)),
-        ]
-        bodies, keys = [_encoded(body) for body in headers.values()], [_encoded(key) for key in headers]
-        name = name.replace('"', _QUOTE_STAND_IN)
-        status, program = nvrtc.nvrtcCreateProgram(_encoded(text), _encoded(name), len(headers), bodies, keys)
+        words = [*options, *(f"-I{folder}" for folder in self.include_folders)]
+        if self.version >= (12, 9):
+            words.append("--no-cache")  # with a driver present, a cached result comes without the log of ptxas
+        header_texts = [_encoded(header) for header in headers.values()]
+        header_names = [_encoded(header) for header in headers]
+        file_name = _encoded(name.replace('"', _QUOTE_STAND_IN))
+        status, program = nvrtc.nvrtcCreateProgram(_encoded(text), file_name, len(headers), header_texts, header_names)
         if status:
             return Output(f"NVRTC could not start: {status.name}")
         try:
@@ -62,7 +61,7 @@ class Nvrtc:
             nvrtc.nvrtcDestroyProgram(program)
 
     def _text(self, program: Any, what: str, quote: str) -> str:
-        """`quote` is how this output spells a quote in a file's name."""
+        """Return an output as text. `quote` is how that output spells a quote in a file's name."""
         return self._fetch(program, what).rstrip(b"\0").decode(errors="replace").replace(_QUOTE_STAND_IN, quote)
 
     def _fetch(self, program: Any, what: str) -> bytes:
@@ -95,13 +94,17 @@ def load_nvrtc() -> Nvrtc | None:
 
 def _cuda_12_wheel(name: str) -> Path | None:
     try:
-        return Path(str(importlib.metadata.distribution(f"nvidia-cuda-{name}-cu12").locate_file(f"nvidia/cuda_{name}")))
+        wheel = importlib.metadata.distribution(f"nvidia-cuda-{name}-cu12")
     except importlib.metadata.PackageNotFoundError:
         return None
+    return Path(str(wheel.locate_file(f"nvidia/cuda_{name}")))
 
 
 def _prefer_cuda_12() -> None:
-    """cuda-python takes the NVRTC that is loaded already, and else the newest, which this driver would refuse."""
+    """Load the NVRTC of CUDA 12.
+
+    cuda-python takes the NVRTC that is loaded already, and else the newest, which this driver would refuse.
+    """
     wheel = _cuda_12_wheel("nvrtc")
     in_wheel = [*wheel.glob("lib/libnvrtc.so.12"), *wheel.glob("bin/nvrtc64_12*_0.dll")] if wheel else []
     with contextlib.suppress(OSError):
@@ -109,9 +112,12 @@ def _prefer_cuda_12() -> None:
 
 
 def _cuda_12_headers() -> tuple[str, ...]:
-    """CUDA 12 has a folder for each wheel, and keeps the headers under crt/ with nvcc."""
-    wheels = [_cuda_12_wheel(name) for name in ("runtime", "cccl", "nvcc")]
-    return tuple(str(wheel / "include") for wheel in wheels if wheel) if wheels[0] else ()
+    """Return the header folders of CUDA 12, which has one for each wheel and keeps those under crt/ with nvcc."""
+    runtime = _cuda_12_wheel("runtime")
+    if not runtime:
+        return ()
+    wheels = (runtime, _cuda_12_wheel("cccl"), _cuda_12_wheel("nvcc"))
+    return tuple(str(wheel / "include") for wheel in wheels if wheel)
 
 
 def _include_folders() -> tuple[str, ...]:

@@ -26,14 +26,25 @@ _PACKAGES = {
 @cache
 def driver_version() -> Version | None:
     """Return the newest CUDA that the driver supports. This starts no context."""
+    library = "nvcuda.dll" if os.name == "nt" else "libcuda.so.1"
     version = ctypes.c_int()
     try:
-        status = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1").cuDriverGetVersion(
-            ctypes.byref(version)
-        )
+        status = ctypes.CDLL(library).cuDriverGetVersion(ctypes.byref(version))
     except (OSError, AttributeError):
         return None
-    return None if status or not version.value else (version.value // 1000, version.value % 1000 // 10)
+    if status or not version.value:
+        return None
+    return version.value // 1000, version.value % 1000 // 10
+
+
+def _driver_major() -> int | None:
+    version = driver_version()
+    return version[0] if version else None
+
+
+def show_version(version: Version) -> str:
+    major, minor = version
+    return f"{major}.{minor}"
 
 
 def package_version(distribution: str) -> str | None:
@@ -49,7 +60,7 @@ def bindings_version() -> Version | None:
 
 @cache
 def nvcc_version(nvcc: Path) -> Version | None:
-    return _parsed(r"release (\d+)\.(\d+)", run_tool([nvcc, "--version"])[1])
+    return _parsed(r"release (\d+)\.(\d+)", run_tool([nvcc, "--version"]).output)
 
 
 def _parsed(pattern: str, text: str) -> Version | None:
@@ -59,8 +70,8 @@ def _parsed(pattern: str, text: str) -> Version | None:
 
 def install_advice() -> str:
     """Return how to get the packages that fit this machine's driver."""
-    driver = driver_version()
-    major = OLDEST_CUDA if driver and driver[0] <= OLDEST_CUDA else max(_PACKAGES)
+    supported = _driver_major()
+    major = OLDEST_CUDA if supported and supported <= OLDEST_CUDA else max(_PACKAGES)
     return f"Install frx's cuda{major} extra (pip install {_PACKAGES[major]})"
 
 
@@ -69,11 +80,11 @@ def mismatch(part: str, version: Version | None) -> str | None:
     driver = driver_version()
     if not driver or not version or version[0] <= driver[0]:
         return None
-    return f"{part} {version[0]}.{version[1]} is too new for the driver, which supports CUDA {driver[0]}.{driver[1]}"
+    return f"{part} {show_version(version)} is too new for the driver, which supports CUDA {show_version(driver)}"
 
 
 def remedy_for_mismatch(is_toolkit: bool = False) -> str:
-    major = (driver_version() or (OLDEST_CUDA, 0))[0]
+    major = _driver_major() or OLDEST_CUDA
     if major < OLDEST_CUDA:
         return f"Update the driver to one for CUDA {OLDEST_CUDA} or later"
     if is_toolkit:
