@@ -95,3 +95,78 @@ limits:
     unit: ratio
     read_by: refine
     why: A line with less of a step is not worth a marker, or another round of refine.
+  timestamp_rounding:
+    value: 0.000001
+    unit: s
+    read_by: timelines
+    why: Older profilers write whole microseconds, so events that only touch can seem to overlap by this much.
+  clock_skew:
+    value: 0.000002
+    unit: s
+    read_by: timelines
+    why: The GPU's clock is mapped onto the host's, so its last kernel can seem to end this long after the wait for it.
+  broken_records:
+    value: 0.02
+    unit: ratio
+    read_by: timelines
+    why: A GPU record without a duration leaves a gap that looks idle. Up to this share, that is less than profiling adds.
+  least_idle_cause:
+    value: 0.02
+    unit: ratio
+    read_by: timelines
+    why: Profiling itself leaves the GPU idle for about this long, so no code is named for a smaller cause.
+  stub_step:
+    value: 0.1
+    unit: ratio
+    read_by: timelines
+    why: A last step mark this much shorter than the median holds only the end of the loop, and no iteration.
+  update_gap:
+    value: 0.25
+    unit: ratio
+    read_by: timelines
+    why: Optimizer updates that are closer than this share of a step have no forward and backward pass between them.
+  step_gap_quantile:
+    value: 0.9
+    unit: ratio
+    read_by: timelines
+    why: With several optimizers most gaps between updates lie within a step, and the very longest hold pauses.
+  fewest_steps:
+    value: 3
+    unit: count
+    read_by: timelines
+    why: A profiler slows the host, so its steps are left out if this many others remain to give a mean and a spread.
+  fixed_warm_up:
+    value: 2
+    unit: count
+    read_by: timelines
+    why: The first step loads kernels, and the second is the first to run with the optimizer's state allocated.
+  most_warm_up:
+    value: 10
+    unit: count
+    read_by: timelines
+    why: Loading, autotuning and compiling end within a few steps. What stays slow for longer is part of the run.
+  long_tail:
+    value: 5
+    unit: s
+    read_by: timelines
+    why: Saving a model and shutting down take a few seconds after the last step in any job.
+  error_batches:
+    value: 10
+    unit: count
+    read_by: timelines
+    why: Neighbouring steps are alike, so the error of their mean comes from the means of this many longer stretches.
+  many_pauses:
+    value: 10
+    unit: count
+    read_by: timelines
+    why: With about one in each stretch of the run, pauses show how evenly they come. Fewer are taken to come at random.
+  fewest_periodic_pauses:
+    value: 3
+    unit: count
+    read_by: timelines
+    why: Any two pauses look periodic.
+  large_pause:
+    value: 0.3
+    unit: ratio
+    read_by: timelines
+    why: A pause below this share of the longest has another cause, and need not keep its period.

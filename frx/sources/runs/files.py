@@ -11,9 +11,10 @@ from frx.errors import FrxError
 from frx.sources import registry
 from frx.sources.head import Match
 from frx.sources.parts import Part, is_container, parts_of
+from frx.sources.runs.formats.fournex import read_fournex_events
 from frx.sources.runs.formats.manifest import Manifest, read_host_metrics, read_manifest
 from frx.sources.runs.formats.recorded import Recorded, read_recorded
-from frx.sources.runs.formats.step_log import StepLog, json_lines, read_fournex_events
+from frx.sources.runs.formats.step_log import StepLog, json_lines
 from frx.sources.runs.formats.telemetry import Telemetry, read_telemetry
 from frx.sources.runs.kinds import TIMELINE_KINDS, FileKind, kind_of
 from frx.sources.stream import Progress, Stream

@@ -11,9 +11,10 @@ from frx.sources.context import Context
 from frx.sources.parts import Part
 from frx.sources.runs.files import RunFiles
 from frx.sources.runs.formats.events import Device
+from frx.sources.runs.formats.fournex import read_fournex_summary
 from frx.sources.runs.formats.manifest import Manifest
 from frx.sources.runs.formats.recorded import Recorded
-from frx.sources.runs.formats.step_log import StepLog, read_fournex_summary
+from frx.sources.runs.formats.step_log import StepLog
 from frx.sources.runs.model import Run, Timeline
 from frx.sources.runs.passes.health import health_facts
 from frx.sources.runs.passes.logged import LoggedRank, add_logged, add_logged_collectives
@@ -97,11 +98,17 @@ class _RunReader:
 
     def _marked_ranges(self, manifest: Manifest) -> list[RangeTime]:
         for recorded in self._files.recorded or [Recorded()]:
-            self._notes += recorded.notes + marker_notes(recorded, manifest)
+            self._notes += [*recorded.notes, *self._tail_notes(recorded), *marker_notes(recorded, manifest)]
             if not recorded.is_whole and manifest.status == "completed":
                 message = "The recording was cut short: a process skipped its exit handlers, or the disk was full."
                 self._notes.append(Note("run_cut_short", message))
         return [one for recorded in self._files.recorded for one in range_times(recorded, self._settings)]
+
+    def _tail_notes(self, recorded: Recorded) -> Iterator[Note]:
+        for log in recorded.logs:
+            if log.tail_s > max(sum(step.duration for step in log.steps), self._settings.limits["long_tail"]):
+                message = f"The {log.tail_s:.0f} s after the last step are longer than all steps, and are not judged."
+                yield Note("time_outside_steps", message)
 
     def _with_logged_steps(self, timelines: list[Timeline], manifest: Manifest) -> list[Timeline]:
         """Put each log's steps on the timelines of its rank, or on a new one. They replace host-only traces."""

@@ -19,11 +19,16 @@ from frx.sources.runs.passes.summary import summarize
 from frx.sources.runs.settings import Settings
 from frx.sources.stream import Progress, Stream
 
+_Result = list[Timeline] | str
+
+_RANK_IN_A_NAME = re.compile(r"(?i)rank[-_]?(\d{1,7})")
 _FILES_FOR_A_POOL = 16
+_TASKS_PER_PROCESS = 16
 _CONNECT_S = 20
 
 
 def read_trace(stream: Stream, part: Part) -> Trace:
+    """Read a trace of either format. Only that format's reader is imported."""
     if kind_of(stream.head) == FileKind.NSYS:
         from frx.sources.runs.formats.nsys import read_nsys
 
@@ -33,58 +38,61 @@ def read_trace(stream: Stream, part: Part) -> Trace:
     return read_kineto(stream, part.name)
 
 
-def summarize_part(part: Part, settings: Settings, progress: Progress | None = None) -> list[Timeline] | str:
+def summarize_part(part: Part, settings: Settings, progress: Progress | None = None) -> _Result:
     """Return the file's timelines, or why it cannot be read."""
     try:
         with part.open(progress) as stream:
             trace = read_trace(stream, part)
     except FrxError as error:
         return str(error)
-    if trace.rank is None and (named := re.search(r"(?i)rank[-_]?(\d{1,7})", part.name)):
+    if trace.rank is None and (named := _RANK_IN_A_NAME.search(part.name)):
         trace.rank = int(named[1])
     return summarize(trace, settings)
 
 
-def summarize_parts(parts: Sequence[Part], settings: Settings, options: ReadOptions) -> Iterator[list[Timeline] | str]:
+def summarize_parts(parts: Sequence[Part], settings: Settings, options: ReadOptions) -> Iterator[_Result]:
     """Yield each file's result. Those of pipes, which cannot go to another process, come first."""
     yield from (summarize_part(part, settings) for part in parts if part.pipe)
     files = [part for part in parts if not part.pipe]
-    jobs = options.jobs or 1
-    if options.jobs is None and len(files) >= _FILES_FOR_A_POOL:
-        jobs = os.cpu_count() or 1
+    jobs = _process_count(len(files), options.jobs)
     if options.cluster:
         results = _on_cluster(files, settings, options.cluster)
-    elif jobs > 1 and len(files) > 1:
-        results = _on_processes(files, settings, min(jobs, len(files)))
+    elif jobs > 1:
+        results = _on_processes(files, settings, jobs)
     else:
-        results = (summarize_part(part, settings, options.progress if len(files) == 1 else None) for part in files)
+        byte_progress = options.progress if len(files) == 1 else None
+        results = (summarize_part(part, settings, byte_progress) for part in files)
     for done, result in enumerate(results, 1):
         if options.progress and len(files) > 1:
             options.progress(f"{len(files)} traces", done, len(files))
         yield result
 
 
-def _on_processes(parts: Sequence[Part], settings: Settings, jobs: int) -> Iterator[list[Timeline] | str]:
+def _process_count(files: int, asked: int | None) -> int:
+    if asked is not None:
+        return min(asked, files)
+    return min(os.cpu_count() or 1, files) if files >= _FILES_FOR_A_POOL else 1
+
+
+def _on_processes(parts: Sequence[Part], settings: Settings, jobs: int) -> Iterator[_Result]:
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
+    files_per_task = max(len(parts) // (_TASKS_PER_PROCESS * jobs), 1)
     pool = ProcessPoolExecutor(jobs)
     try:
-        yield from pool.map(
-            partial(summarize_part, settings=settings), parts, chunksize=max(len(parts) // (16 * jobs), 1)
-        )
+        yield from pool.map(partial(summarize_part, settings=settings), parts, chunksize=files_per_task)
     except BrokenExecutor:
         raise FrxError("a worker process was killed, perhaps for lack of memory; try fewer --jobs") from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _on_cluster(parts: Sequence[Part], settings: Settings, address: str) -> Iterator[list[Timeline] | str]:
+def _on_cluster(parts: Sequence[Part], settings: Settings, address: str) -> Iterator[_Result]:
     try:
         from distributed import Client
     except ImportError:
-        raise FrxError(
-            "--cluster needs Dask: install frx's cluster extra, or pip install 'dask[distributed]'"
-        ) from None
+        message = "--cluster needs Dask: install frx's cluster extra, or pip install 'dask[distributed]'"
+        raise FrxError(message) from None
     try:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
         client.wait_for_workers(1, timeout=_CONNECT_S)
@@ -96,6 +104,5 @@ def _on_cluster(parts: Sequence[Part], settings: Settings, address: str) -> Iter
             try:
                 yield future.result()
             except Exception as error:  # whatever a worker raised
-                raise FrxError(
-                    f"a Dask worker failed; each needs this frx, and the files at the same path: {error!r}"
-                ) from None
+                message = f"a Dask worker failed; each needs this frx, and the files at the same path: {error!r}"
+                raise FrxError(message) from None

@@ -20,7 +20,10 @@ class Settings:
     pieces: int = 0  # of a timeline's strip; 0 if none is drawn
 
     def nanoseconds(self, limit: str) -> int:
-        return int(self.limits[limit] * 1e9)
+        return round(self.limits[limit] * 1e9)
+
+    def count(self, limit: str) -> int:
+        return max(int(self.limits[limit]), 0)
 
 
 def timeline_settings(setup: Setup, scope: str = "auto") -> Settings:

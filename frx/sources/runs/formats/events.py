@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,8 +12,13 @@ import numpy as np
 from frx.table.table import Array, Note
 
 KERNEL, COPY, MEMSET, GRAPH, API, OPERATOR, ANNOTATION, PYTHON, OVERHEAD = range(9)
+GPU_KINDS = (KERNEL, COPY, MEMSET, GRAPH)
+HOST_KINDS = (API, OPERATOR, ANNOTATION, PYTHON, OVERHEAD)
 NO_LINK = -1
+MAX_INT32 = 2**31 - 1
+MAX_TIME = 1 << 61  # either side of the origin; the sum of two times still fits a column
 # `owner` is the device of a GPU event, or the process of a host event; `lane` is its stream or thread.
+# `link` is the correlation id that a GPU operation shares with the call that launched it.
 _ROW = np.dtype(
     [
         ("kind", "i1"),
@@ -29,12 +35,20 @@ Row = tuple[int, int, int, int, int, int, int, int]
 
 
 def launches_of(ops: Array, calls: Array) -> Array:
-    """For each GPU operation, the index of the call that launched it, or -1. One graph launch has many."""
+    """Return for each GPU operation the index of the call that launched it, or -1. One graph launch has many."""
     if not len(calls):
         return np.full(len(ops), -1)
     order = np.argsort(calls["link"], kind="stable")
     at = order[np.minimum(np.searchsorted(calls["link"][order], ops["link"]), len(order) - 1)]
     return np.where((calls["link"][at] == ops["link"]) & (ops["link"] != NO_LINK), at, -1)
+
+
+def durations(events: Array) -> Array:
+    return np.asarray(events["end"] - events["start"])
+
+
+def by_start(events: Array) -> Array:
+    return events[np.argsort(events["start"], kind="stable")]
 
 
 class Numbering(dict[Any, int]):
@@ -54,6 +68,12 @@ class Device:
 
 
 @dataclass
+class MemoryPeaks:
+    allocated: int = 0
+    reserved: int | None = None
+
+
+@dataclass
 class Trace:
     name: str
     names: Numbering = field(default_factory=Numbering)
@@ -64,7 +84,7 @@ class Trace:
     is_cut: bool = False
     lost_gpu_events: int = 0
     devices: dict[int, Device] = field(default_factory=dict)
-    memory_peaks: dict[int, tuple[float, float | None]] = field(default_factory=dict)  # allocated, reserved
+    memory_peaks: dict[int, MemoryPeaks] = field(default_factory=lambda: defaultdict(MemoryPeaks))  # by device
     groups: dict[int, str] = field(default_factory=dict)  # the process group of a collective, by its link
     notes: list[Note] = field(default_factory=list)
     _parts: list[Array] = field(default_factory=list)
@@ -73,11 +93,11 @@ class Trace:
         self._parts.append(np.array(rows, dtype=_ROW))
 
     def take(self, *kinds: int) -> Array:
-        """The events of these kinds, by their start."""
+        """Return a copy of the events of these kinds, by their start."""
         parts = [part[np.isin(part["kind"], kinds)] for part in self._parts]
         events = np.concatenate(parts) if parts else np.empty(0, _ROW)
-        del parts
-        return events[np.argsort(events["start"], kind="stable")]
+        del parts  # sorting makes another copy
+        return by_start(events)
 
     def note(self, note_id: str, message: str) -> None:
         self.notes.append(Note(note_id, f"{self.name} {message}"))

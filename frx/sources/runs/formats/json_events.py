@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -12,19 +13,28 @@ import msgspec
 from frx.errors import FrxError
 from frx.sources.stream import MAX_LINE, Stream
 
-_START = re.compile(rb'\A\s*\[|"traceEvents"\s*:\s*\[')
-_BOUNDARY = re.compile(r'\}\s*,\s*(?=\{\s*")')
-_NEXT_EVENT = re.compile(rb'\s*,\s*(?=\{\s*")')
-_SEPARATORS = re.compile(r"[\s,]*")
-# A string value runs to the quote that is followed by the next key or by the end of its object.
-_STRING_VALUE = re.compile(
-    r'("[^"\n]{1,80}"\s*:\s*")(.*?)("\s*(?:,\s*"[^"\n]{1,80}"\s*:|\}\s*(?:[,}\]]|\Z)))', re.DOTALL
-)
-_CUTS_TRIED, _PIECES_JOINED = 2, 12
+MAX_EVENT = 8 << 20
+_OVERLAP = 4096  # bytes of one chunk that are searched again with the next
+_CUTS_TRIED = 2
+_BOUNDARIES_IN_AN_EVENT = 12
 _DECODER = json.JSONDecoder()
 
+_BARE_LIST = re.compile(rb"\s*+\[")
+_LIST_START = re.compile(rb'"traceEvents"\s*+:\s*+\[')
+_LIST_END = re.compile(r'\}\s*+,?+\s*+\](?=\s*+(?:,\s*+"|\}\s*+\Z|\Z))')
+# A boundary lies between two objects of a list: mostly two events, but sometimes two of one event's arguments.
+_BOUNDARY = re.compile(r'\}\s*+,\s*+(?=\{\s*+")')
+_BOUNDARY_IN_BYTES = re.compile(_BOUNDARY.pattern.encode())
+_LAST_BOUNDARY = re.compile(rb"(?s:.*)(%b)" % _BOUNDARY_IN_BYTES.pattern)
+_EVENT_START = re.compile(r'\{\s{0,35}+"ph"')
+_SEPARATORS = re.compile(r"[\s,]*+")
+_STRING_START = re.compile(r'"[^"\n]{1,80}+"\s*+:\s*+"')
+# A string value runs to the quote that is followed by the next key or by the end of its object.
+_STRING_END = re.compile(r'"\s*+(?:,\s*+"[^"\n]{1,80}+"\s*+:|\}\s*+(?:[,}\]]|\Z))')
+_NOT_A_NUMBER = re.compile(r":\s*+(N/A|-?nan|-?inf)\b")
 
-class Args(msgspec.Struct, gc=False):
+
+class EventArgs(msgspec.Struct, gc=False):
     correlation: Any = None
     device: Any = None
     stream: Any = None
@@ -43,110 +53,173 @@ class Event(msgspec.Struct, gc=False):
     tid: int | str | None = None
     ts: float | None = None
     dur: float | None = None
-    args: Args | None = None
+    args: EventArgs | None = None
 
 
 _EVENTS = msgspec.json.Decoder(list[Event], strict=False)
 
 
 class EventStream:
+    """The list of events in a trace file. The attributes are final once `batches` has run to its end."""
+
     def __init__(self, stream: Stream) -> None:
-        self._stream = stream
-        self.around = b""  # the text before and after the list of events
-        self.mended = self.lost = 0
-        self.closed = False
-        self.is_bare = False
+        self._name = stream.name
+        self._chunks = stream.utf8_chunks()
+        self._pending = b""  # read, and not yet decoded
+        self.metadata = bytearray()  # the text before and after the list
+        self.is_bare = False  # the file is the list alone
+        self.is_closed = False  # the list's closing bracket was found
+        self.mended = 0
+        self.lost = 0
+        self.too_long = 0
 
     def batches(self) -> Iterator[list[Event]]:
-        chunks, pending = self._stream.utf8_chunks(), b""
-        for chunk in chunks:
-            pending += chunk
-            if start := _START.search(pending, max(len(pending) - len(chunk) - 64, 0)):
-                self.is_bare = b"traceEvents" not in start[0]
-                self.around, pending = pending[: start.start()], pending[start.end() :]
-                break
-            if len(pending) > MAX_LINE:
-                pending = b""
-        else:
-            raise FrxError(f'{self._stream.name} is JSON, but no trace: it has no "traceEvents"')
-        for chunk in chunks:
-            if not self.closed:
-                events, pending = self._decode(pending, final=False)
-                yield events
-            if len(pending) > MAX_LINE:  # one event cannot be this long, so stop gathering it
-                self.lost, pending = self.lost + (not self.closed), b""
-            pending += chunk
-        if not self.closed:
-            events, pending = self._decode(pending, final=False)
-            yield events
-        if not self.closed:
-            events, pending = self._decode(pending, final=True)
-            yield events
-        self.around += pending
+        self._read_to_the_list()
+        undecoded = 0
+        while not self.is_closed and (chunk := next(self._chunks, None)) is not None:
+            self._pending += chunk
+            # While one event goes on and on, it is looked at again only when it has doubled.
+            if len(self._pending) < min(2 * undecoded, MAX_EVENT):
+                continue
+            yield self._decode_whole_events()
+            if len(self._pending) > MAX_EVENT and not self.is_closed:
+                self._skip_event()
+            undecoded = len(self._pending)
+        if not self.is_closed:
+            yield self._decode_whole_events()
+        if not self.is_closed:
+            yield self._decode_one_by_one(is_last=True)
+        for chunk in chain([self._pending], self._chunks):
+            self._add_metadata(chunk)
 
-    def _decode(self, data: bytes, final: bool) -> tuple[list[Event], bytes]:
-        end, tried = len(data), 0
-        while not final and tried < _CUTS_TRIED and (end := data.rfind(b"}", 0, end)) > 0:
-            if following := _NEXT_EVENT.match(data, end + 1):
-                tried += 1
-                try:
-                    return _EVENTS.decode(b"[" + data[: end + 1] + b"]"), data[following.end() :]
-                except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                    continue
-        return self._one_by_one(data.decode(errors="surrogateescape"), final)
+    def _read_to_the_list(self) -> None:
+        first = next(self._chunks, b"")
+        if start := _BARE_LIST.match(first):
+            self.is_bare = True
+            self._pending = first[start.end() :]
+            return
+        for chunk in chain([first], self._chunks):
+            self._add_metadata(chunk)
+            if start := _LIST_START.search(self.metadata, max(len(self.metadata) - len(chunk) - _OVERLAP, 0)):
+                self._pending = bytes(self.metadata[start.end() :])
+                del self.metadata[start.start() :]
+                return
+        raise FrxError(f'{self._name} is JSON, but no trace: it has no "traceEvents"')
 
-    def _one_by_one(self, text: str, final: bool) -> tuple[list[Event], bytes]:
-        events, at = [], 0
-        while (at := _SEPARATORS.match(text, at).end()) < len(text) and text[at] != "]":  # type: ignore[union-attr]
-            ends = _piece_ends(text, at)
-            if not final and ends[-1] == len(text):
+    def _add_metadata(self, chunk: bytes) -> None:
+        if len(self.metadata) > MAX_LINE:  # what frx reads of it is short, and stands at one of its ends
+            del self.metadata[MAX_EVENT:-_OVERLAP]
+        self.metadata += chunk
+
+    def _skip_event(self) -> None:
+        """Pass over the rest of an event that is too long, up to the next event or the end of the list."""
+        self.too_long += 1
+        recent = self._pending[-_OVERLAP:]
+        for chunk in self._chunks:
+            recent = recent[-_OVERLAP:] + chunk
+            if b'"' in recent and (boundary := _BOUNDARY_IN_BYTES.search(recent)):
+                self._pending = recent[boundary.end() :]
+                return
+        end = _LIST_END.search(recent.decode("latin-1"))  # one character a byte
+        self._pending = recent[end.end() - 1 :] if end else b""
+
+    def _decode_whole_events(self) -> list[Event]:
+        """Decode the pending text up to its last boundary: in one call if it is valid JSON, as nearly all is."""
+        data = self._pending
+        end = len(data)
+        for _ in range(_CUTS_TRIED):
+            boundary = _LAST_BOUNDARY.match(data, 0, end)
+            if not boundary:
                 break
-            value, size = self._value([text[at:end] for end in ends])
+            end = boundary.start(1)
+            try:
+                events = _EVENTS.decode(b"[" + data[: end + 1] + b"]")
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                continue
+            self._pending = data[boundary.end() :]
+            return events
+        return self._decode_one_by_one(is_last=False)
+
+    def _decode_one_by_one(self, is_last: bool) -> list[Event]:
+        """Decode each pending event alone, so that an invalid one costs no other."""
+        text = self._pending.decode(errors="surrogateescape")
+        events: list[Event] = []
+        at = _after_separators(text, 0)
+        while at < len(text) and text[at] != "]":
+            ends = _possible_ends(text, at)
+            may_go_on = ends[-1] == len(text) and not is_last
+            decoded = self._decode_piece(text[at : ends[-1]], ends[0] - at, may_go_on, events)
+            if not decoded:
+                break
+            at = _after_separators(text, at + decoded)
+        self.is_closed = text.startswith("]", at)
+        self._pending = text[at:].encode(errors="surrogateescape")
+        return events
+
+    def _decode_piece(self, piece: str, first_end: int, may_go_on: bool, events: list[Event]) -> int:
+        """Add the events that begin before the piece's first boundary, and return how far they reach.
+
+        If the piece may go on in the next chunk, an invalid event is left for later, since it may only be incomplete.
+        """
+        at = 0
+        while at < first_end and piece[at] != "]":
+            try:
+                value, end = _DECODER.raw_decode(piece, at)
+                piece[at:end].encode()  # refuses stray bytes
+            except (ValueError, RecursionError):
+                if may_go_on:
+                    break
+                list_end = _LIST_END.search(piece, at, first_end)
+                end = list_end.start() + 1 if list_end else first_end
+                value = self._mended_value(piece[at:end])
             try:
                 events.append(msgspec.convert(value, Event, strict=False))
             except (msgspec.ValidationError, UnicodeError):
                 self.lost += 1
-            at += size
-        self.closed = text[at : at + 1] == "]"
-        return events, text[at:].encode(errors="surrogateescape")
+            at = _after_separators(piece, end)
+        return at
 
-    def _value(self, pieces: list[str]) -> tuple[Any, int]:
-        """An event and its length. A boundary may lie inside one, so ever longer pieces are tried."""
-        for piece in pieces:
-            try:
-                value, size = _DECODER.raw_decode(piece)
-                piece[:size].encode()
-                return value, size
-            except (ValueError, RecursionError):
-                continue
-        closing = re.search(r"\}\s*,?\s*\](?=\s*(?:,\s*\"|\}\s*\Z|\Z))", pieces[0])
-        size = closing.start() + 1 if closing else len(pieces[0])
+    def _mended_value(self, text: str) -> Any:
         try:
-            value = json.loads(mend(pieces[0][:size]))
+            value = json.loads(_mend(text))
         except (ValueError, RecursionError):
-            return None, size
+            return None
         self.mended += 1
-        return value, size
+        return value
 
 
-def _piece_ends(text: str, at: int) -> list[int]:
+def _after_separators(text: str, at: int) -> int:
+    separators = _SEPARATORS.match(text, at)
+    return separators.end() if separators else at
+
+
+def _possible_ends(text: str, at: int) -> list[int]:
+    """Return where the event at `at` may end: at each boundary up to one that surely begins another event."""
     ends = []
-    for found in _BOUNDARY.finditer(text, at):
-        ends.append(found.start() + 1)
-        if len(ends) == _PIECES_JOINED or re.match(r'\{\s*"ph"', text[found.end() : found.end() + 40]):
+    for boundary in _BOUNDARY.finditer(text, at):
+        ends.append(boundary.start() + 1)
+        if len(ends) == _BOUNDARIES_IN_AN_EVENT or _EVENT_START.match(text, boundary.end()):
             return ends
     return [*ends, len(text)]
 
 
-def mend(text: str) -> str:
+def _mend(text: str) -> str:
     """Escape what is inside string values, and replace stray bytes and a bare N/A."""
     text = text.encode(errors="surrogateescape").decode(errors="replace")
-    parts, at = [], 0
-    while found := _STRING_VALUE.search(text, at):
-        try:
-            json.loads(value := f'"{found[2]}"')
-        except ValueError:
-            value = json.dumps(found[2])
-        parts += [text[at : found.end(1) - 1], value]
-        at = found.end(2) + 1
-    return re.sub(r":\s*(N/A|-?nan|-?inf)\b", ": null", "".join([*parts, text[at:]]))
+    parts = []
+    at = 0
+    while (start := _STRING_START.search(text, at)) and (end := _STRING_END.search(text, start.end())):
+        parts += [text[at : start.end() - 1], _json_string(text[start.end() : end.start()])]
+        at = end.start() + 1
+    parts.append(text[at:])
+    return _NOT_A_NUMBER.sub(": null", "".join(parts))
+
+
+def _json_string(content: str) -> str:
+    """Put quotes around a string's content, and escape it unless it is valid as it stands."""
+    quoted = f'"{content}"'
+    try:
+        json.loads(quoted)
+    except ValueError:
+        return json.dumps(content)
+    return quoted

@@ -34,16 +34,16 @@ class Manifest(msgspec.Struct):
     notes: list[Note] = []
 
     def relative(self, file: str) -> str:
+        """Return a file's path from the folder that the job ran in, if it lies there."""
         path = PurePath(file)
         return str(path.relative_to(self.directory)) if self.directory and path.is_relative_to(self.directory) else file
 
     def ending(self) -> list[Note]:
+        """Return a note on how the run ended, unless it completed."""
         if self.status == "failed":
-            how = (
-                f"was killed by {self.signal} (exit status {self.exit_code})"
-                if self.signal
-                else f"failed with exit status {self.exit_code}"
-            )
+            how = f"failed with exit status {self.exit_code}"
+            if self.signal:
+                how = f"was killed by {self.signal} (exit status {self.exit_code})"
             return [Note("workload_failed", f"The workload {how}, so the run was cut short.")]
         why = {
             "running": "it never ended. frx was killed, the disk was full, or it is still going",
@@ -54,7 +54,7 @@ class Manifest(msgspec.Struct):
 
 
 def read_manifest(text: str, name: str) -> Manifest | None:
-    """None if it is another tool's."""
+    """Return a bundle's manifest, or None if the text is another tool's."""
     if f'"{BUNDLE_FORMAT}"' not in text[:200]:
         return None
     try:
@@ -69,16 +69,19 @@ def read_manifest(text: str, name: str) -> Manifest | None:
 
 
 def read_host_metrics(lines: Iterable[str]) -> dict[str, Value]:
-    busy, resident, used = [], [], []
+    """Return the facts of host_metrics.csv. Its header, and any row that is no sample, is passed over."""
+    cpu_shares = []
+    job_bytes = []
+    memory_shares = []
     for line in lines:
         with contextlib.suppress(ValueError, ZeroDivisionError):
             _, cores_busy, cores, *sizes = line.split(",")
-            job, taken, total = map(int, sizes)
-            resident.append(float(job << 20))
-            used.append(min(taken / total, 1.0))
-            busy.append(min(float(cores_busy) / int(cores), 1.0))
+            job_mib, used_mib, total_mib = map(int, sizes)
+            job_bytes.append(float(job_mib << 20))
+            memory_shares.append(min(used_mib / total_mib, 1.0))
+            cpu_shares.append(min(float(cores_busy) / int(cores), 1.0))
     return {
-        "machine.cpu": statistics.median(busy) if busy else None,
-        "machine.job_memory": max(resident, default=None),
-        "machine.memory": max(used, default=None),
+        "machine.cpu": statistics.median(cpu_shares) if cpu_shares else None,
+        "machine.job_memory": max(job_bytes, default=None),
+        "machine.memory": max(memory_shares, default=None),
     }

@@ -7,6 +7,7 @@ import re
 import sqlite3
 import tempfile
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,24 +20,40 @@ from frx.sources.stream import Stream
 _DIRECTIONS = {1: "HtoD", 2: "DtoH", 8: "DtoD", 9: "HtoH", 10: "PtoP", 11: "HtoD", 12: "DtoH", 13: "DtoD"}
 _MEMORIES = {0: "Pageable", 1: "Pinned", 2: "Device", 4: "Managed"}
 _OPERATOR_SUFFIX = re.compile(r", (seq|op_id|sizes) = .*")  # as torch.autograd.profiler.emit_nvtx writes them
+_VERSION_SUFFIX = re.compile(r"_v\d+$")
+_GPU_COLUMNS = ("start", "end", "deviceId", "streamId", "globalPid", "correlationId")
+_GPU_TABLES = {  # with the columns that only this table has
+    ev.KERNEL: ("CUPTI_ACTIVITY_KIND_KERNEL", "@demangledName", "gridX", "gridY", "gridZ"),
+    ev.COPY: ("CUPTI_ACTIVITY_KIND_MEMCPY", "copyKind", "srcKind", "dstKind"),
+    ev.MEMSET: ("CUPTI_ACTIVITY_KIND_MEMSET",),
+    ev.GRAPH: ("CUPTI_ACTIVITY_KIND_GRAPH_TRACE",),
+}
+_START, _END = 4, 5  # in a row
+_ID_BITS = 24  # a global id holds the process above the thread, each in this many bits
+_ID_MASK = (1 << _ID_BITS) - 1
 _BATCH = 20_000
 
 
 def read_nsys(stream: Stream, name: str, path: Path | None) -> ev.Trace:
-    """`path` is the file itself, where the stream is a plain file."""
+    """Read an export or a report. `path` is the file itself, where the stream is a plain file."""
     with tempfile.TemporaryDirectory(prefix="frx-") as folder:
-        is_database = stream.head.data.startswith(SQLITE_MAGIC)
-        if not path or stream.compressed or not (is_database or path.suffix in (".nsys-rep", ".qdrep")):
-            path = Path(folder) / ("copy.sqlite" if is_database else "copy.nsys-rep")
-            with path.open("wb") as copy:
-                copy.writelines(stream.chunks())
-        path = path if is_database else export_sqlite(path, stream.name, Path(folder) / "export.sqlite")
+        address = _database_file(stream, path, Path(folder)).absolute().as_uri()
         try:
-            with contextlib.closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)) as database:
+            with contextlib.closing(sqlite3.connect(f"{address}?immutable=1", uri=True)) as database:
                 database.text_factory = lambda data: data.decode(errors="replace")
-                return _Export(database, ev.Trace(name)).read(stream.name)
+                return _ExportReader(database, ev.Trace(name)).read(stream.name)
         except (sqlite3.Error, TypeError, OverflowError) as error:
             raise FrxError(f"{stream.name} is a damaged or truncated Nsight Systems export: {error}") from None
+
+
+def _database_file(stream: Stream, path: Path | None, scratch: Path) -> Path:
+    """Return an SQLite file of the input. SQLite and nsys read only plain files, and nsys goes by the suffix."""
+    is_database = stream.head.data.startswith(SQLITE_MAGIC)
+    if not path or stream.compressed or not (is_database or path.suffix in (".nsys-rep", ".qdrep")):
+        path = scratch / ("copy.sqlite" if is_database else "copy.nsys-rep")
+        with path.open("wb") as copy:
+            copy.writelines(stream.chunks())
+    return path if is_database else export_sqlite(path, stream.name, scratch / "export.sqlite")
 
 
 def export_sqlite(report: Path, name: str, output: Path) -> Path:
@@ -53,96 +70,97 @@ def export_sqlite(report: Path, name: str, output: Path) -> Path:
     return output
 
 
-class _Export:
+class _ExportReader:
     def __init__(self, database: sqlite3.Connection, trace: ev.Trace) -> None:
-        self._database, self._trace = database, trace
+        self._database = database
+        self._trace = trace
 
     def read(self, name: str) -> ev.Trace:
         if not self._columns("StringIds"):
             raise FrxError(f"{name} is an SQLite database, but no export of Nsight Systems")
-        trace, count = self._trace, 0
-        for rows in (self._gpu(), self._calls(), self._ranges()):
-            while batch := [row for _, row in zip(range(_BATCH), rows, strict=False)]:
-                trace.add([row for row in batch if row[4] <= row[5]])
+        count = 0
+        for rows in (self._gpu_rows(), self._call_rows(), self._range_rows()):
+            while batch := list(islice(rows, _BATCH)):
+                self._trace.add([row for row in batch if row[_START] <= row[_END]])
                 count += len(batch)
         if not count:
             raise FrxError(f"{name} holds no CUDA or NVTX events; record with nsys profile --trace cuda,nvtx")
-        for index, cuda_index, model, major, minor, sms, memory in self._select(
-            "TARGET_INFO_GPU", "id", "cuDevice", "name", "computeMajor", "computeMinor", "smCount", "totalMemory"
-        ):
-            trace.devices[index if cuda_index is None else cuda_index] = ev.Device(
-                model, f"{major}.{minor}" if major else None, sms, memory
-            )
-        return trace
+        self._read_devices()
+        return self._trace
+
+    def _read_devices(self) -> None:
+        columns = ("id", "cuDevice", "name", "computeMajor", "computeMinor", "smCount", "totalMemory")
+        for index, cuda_index, model, major, minor, sms, memory in self._select("TARGET_INFO_GPU", *columns):
+            device = ev.Device(model, f"{major}.{minor}" if major else None, sms, memory)
+            self._trace.devices[index if cuda_index is None else cuda_index] = device
 
     def _columns(self, table: str) -> set[str]:
-        return {row[1] for row in self._database.execute(f"PRAGMA table_info({table})")}
+        return {name for _, name, *_ in self._database.execute(f"PRAGMA table_info({table})")}
 
     def _select(self, table: str, *columns: str) -> Iterator[Any]:
-        """Empty tables are not created, and older ones lack columns. `@name` looks a string up."""
+        """Return a table's rows. nsys creates no table that would be empty, and older versions lack some columns."""
         present = self._columns(table)
-        parts = (
-            "NULL"
-            if column.lstrip("@") not in present
-            else f"(SELECT value FROM StringIds s WHERE s.id = t.{column[1:]})"
-            if column[0] == "@"
-            else f't."{column}"'
-            for column in columns
-        )
-        return self._database.execute(f"SELECT {', '.join(parts)} FROM {table} t") if present else iter(())
+        if not present:
+            return iter(())
+        expressions = ", ".join(_sql_expression(column, present) for column in columns)
+        return self._database.execute(f"SELECT {expressions} FROM {table} t")
 
-    def _gpu(self) -> Iterator[ev.Row]:
-        common = ("start", "end", "deviceId", "streamId", "globalPid", "correlationId")
-        tables = {
-            ev.KERNEL: ("KERNEL", "@demangledName", "gridX", "gridY", "gridZ"),
-            ev.COPY: ("MEMCPY", "copyKind", "srcKind", "dstKind"),
-            ev.MEMSET: ("MEMSET",),
-            ev.GRAPH: ("GRAPH_TRACE",),
-        }
-        for kind, (table, *columns) in tables.items():
-            for start, end, device, stream, process, correlation, *own in self._select(
-                f"CUPTI_ACTIVITY_KIND_{table}", *common, *columns
-            ):
-                name, blocks = "Memset (Device)" if kind == ev.MEMSET else "CUDA graph", 0
-                if kind == ev.KERNEL:
-                    name, blocks = str(own[0]), min((own[1] or 0) * (own[2] or 0) * (own[3] or 0), 2**31 - 1)
-                elif kind == ev.COPY:
-                    ends = " -> ".join(_MEMORIES.get(memory, "Unknown") for memory in own[1:])
-                    name = f"Memcpy {_DIRECTIONS.get(own[0], 'Unknown')} ({ends})"
+    def _gpu_rows(self) -> Iterator[ev.Row]:
+        for kind, (table, *own_columns) in _GPU_TABLES.items():
+            rows = self._select(table, *_GPU_COLUMNS, *own_columns)
+            for start, end, device, stream, process, correlation, *own in rows:
+                name, blocks = _name_and_blocks(kind, own)
                 lane = self._trace.lanes["stream", device or 0, stream, process]
                 yield kind, self._trace.names[name], device or 0, lane, start, end, _link(process, correlation), blocks
 
-    def _host(self, kind: int, name: str, start: int, end: int, thread: int | None, link: int = ev.NO_LINK) -> ev.Row:
-        trace, process = self._trace, _process(thread)
-        return (
-            kind,
-            trace.names[name],
-            trace.processes[process],
-            trace.lanes[process, (thread or 0) & 0xFFFFFF],
-            start,
-            end,
-            link,
-            0,
-        )
+    def _call_rows(self) -> Iterator[ev.Row]:
+        rows = self._select("CUPTI_ACTIVITY_KIND_RUNTIME", "start", "end", "globalTid", "correlationId", "@nameId")
+        for start, end, thread, correlation, versioned_name in rows:
+            name = _VERSION_SUFFIX.sub("", str(versioned_name))
+            yield self._host_row(ev.API, name, start, end, thread, _link(thread, correlation))
 
-    def _calls(self) -> Iterator[ev.Row]:
-        for start, end, thread, correlation, name in self._select(
-            "CUPTI_ACTIVITY_KIND_RUNTIME", "start", "end", "globalTid", "correlationId", "@nameId"
-        ):
-            yield self._host(ev.API, re.sub(r"_v\d+$", "", str(name)), start, end, thread, _link(thread, correlation))
+    def _range_rows(self) -> Iterator[ev.Row]:
+        rows = self._select("NVTX_EVENTS", "start", "end", "globalTid", "text", "@textId")
+        for start, end, thread, text, registered_text in rows:
+            if end is not None and (text or registered_text):
+                name, is_operator = _OPERATOR_SUFFIX.subn("", str(text or registered_text))
+                yield self._host_row(ev.OPERATOR if is_operator else ev.ANNOTATION, name, start, end, thread)
 
-    def _ranges(self) -> Iterator[ev.Row]:
-        for start, end, thread, text, registered in self._select(
-            "NVTX_EVENTS", "start", "end", "globalTid", "text", "@textId"
-        ):
-            if end is not None and (text or registered):
-                name, is_operator = _OPERATOR_SUFFIX.subn("", str(text or registered))
-                yield self._host(ev.OPERATOR if is_operator else ev.ANNOTATION, name, start, end, thread)
+    def _host_row(
+        self, kind: int, name: str, start: int, end: int, thread: int | None, link: int = ev.NO_LINK
+    ) -> ev.Row:
+        trace = self._trace
+        process = _process(thread)
+        lane = trace.lanes[process, (thread or 0) & _ID_MASK]
+        return kind, trace.names[name], trace.processes[process], lane, start, end, link, 0
+
+
+def _sql_expression(column: str, present: set[str]) -> str:
+    """Return the SQL for a column of the table `t`. `@name` stands for the string whose id the column holds."""
+    name = column.removeprefix("@")
+    if name not in present:
+        return "NULL"
+    if column.startswith("@"):
+        return f"(SELECT value FROM StringIds s WHERE s.id = t.{name})"
+    return f't."{name}"'
+
+
+def _name_and_blocks(kind: int, own_cells: list[Any]) -> tuple[str, int]:
+    """Name a GPU operation as PyTorch's profiler would, and count a kernel's blocks."""
+    if kind == ev.KERNEL:
+        name, x, y, z = own_cells
+        return str(name), min((x or 0) * (y or 0) * (z or 0), ev.MAX_INT32)
+    if kind == ev.COPY:
+        direction, *memories = own_cells
+        route = " -> ".join(_MEMORIES.get(memory, "Unknown") for memory in memories)
+        return f"Memcpy {_DIRECTIONS.get(direction, 'Unknown')} ({route})", 0
+    return ("Memset (Device)" if kind == ev.MEMSET else "CUDA graph"), 0
 
 
 def _process(global_id: int | None) -> int:
-    return (global_id or 0) >> 24 & 0xFFFFFF
+    return ((global_id or 0) >> _ID_BITS) & _ID_MASK
 
 
 def _link(global_id: int | None, correlation: int | None) -> int:
-    return _process(global_id) << 32 | correlation if correlation else ev.NO_LINK
+    """Return a correlation id that is unique in the file. CUPTI's are unique only within a process."""
+    return (_process(global_id) << 32) | correlation if correlation else ev.NO_LINK

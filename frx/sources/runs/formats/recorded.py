@@ -6,24 +6,24 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
 from frx.errors import FrxError
 from frx.recorder.events import FORMAT_VERSION
-from frx.sources.runs.formats.step_log import HostStep, StepLog, json_lines
+from frx.sources.runs.formats.step_log import HostStep, MarkerTime, StepLog, json_lines
 from frx.table.table import Note
 
-Place = tuple[str, int, str]
+Place = tuple[str, int, str]  # a frame of a stack: file, line, function
 _Whole = Annotated[int, msgspec.Meta(ge=0, le=1 << 62)]
-_Ranges = list[tuple[int, _Whole, _Whole, _Whole]]
-_Transfers = list[tuple[_Whole, str, str, Place]]
-_KINDS = ("marked", "update", "marked_other", "pass")  # the best first
-_LONG_TAIL = 5.0
+_Ranges = list[tuple[int, _Whole, _Whole, _Whole]]  # marker, nanoseconds, those outside other markers, entries
+_Stacks = list[tuple[_Whole, str, tuple[Place, ...]]]  # samples, phase, frames
+_Transfers = list[tuple[_Whole, str, str, Place]]  # samples, phase, call, frame
+_STEP_KINDS = ("marked", "update", "marked_other", "pass")  # how the recorder found a step, the surest way first
 
 
-class _Step(msgspec.Struct):
+class _StepEvent(msgspec.Struct):
     kind: Literal["marked", "update", "marked_other", "pass"]
     count: Annotated[int, msgspec.Meta(ge=1, le=1 << 62)]
     duration_ns: _Whole
@@ -47,23 +47,27 @@ class MarkerPlace(msgspec.Struct):
     refused: str | None = None
 
 
+class MarkerTotal(NamedTuple):
+    seconds: float = 0.0
+    entries: int = 0
+
+
 @dataclass
 class _Process:
     log: StepLog = field(default_factory=lambda: StepLog(uses_gpu=False))
-    kinds: dict[str, list[HostStep]] = field(default_factory=lambda: defaultdict(list))
+    steps_by_kind: dict[str, list[HostStep]] = field(default_factory=lambda: defaultdict(list))
     has_exited: bool = False
-    tail_s: float = 0.0
 
 
 @dataclass
 class Recorded:
+    """All that the recorder wrote of one run."""
+
     logs: list[StepLog] = field(default_factory=list)  # of the processes that have steps
     markers: dict[int, MarkerPlace] = field(default_factory=dict)
     fired: set[int] = field(default_factory=set)
-    totals: dict[int, tuple[float, int]] = field(
-        default_factory=dict
-    )  # by marker, in and out of steps: seconds, entries
-    stacks: Counter[tuple[str, tuple[Place, ...]]] = field(default_factory=Counter)
+    totals: dict[int, MarkerTotal] = field(default_factory=dict)  # by marker, in and out of steps
+    stacks: Counter[tuple[str, tuple[Place, ...]]] = field(default_factory=Counter)  # samples by phase and frames
     exported: list[str] = field(default_factory=list)
     others: list[dict[str, Any]] = field(default_factory=list)  # what a tuner asked to be told
     gpu_name: str | None = None
@@ -76,7 +80,8 @@ class Recorded:
         return bool(self.logs)
 
     def files(self) -> list[str]:
-        sampled = (place[0] for _, places in self.stacks for place in places)
+        """Return the source files that were sampled or marked."""
+        sampled = (file for _, places in self.stacks for file, _, _ in places)
         return sorted({*sampled, *(marker.file for marker in self.markers.values())})
 
 
@@ -89,85 +94,108 @@ def read_recorded_file(path: Path) -> Recorded:
 
 
 def read_recorded(records: Iterable[dict[str, Any]], name: str) -> Recorded:
-    recorded, processes, damaged = Recorded(), defaultdict[str, _Process](_Process), 0
+    recorded = Recorded()
+    processes: dict[str, _Process] = defaultdict(_Process)
+    damaged = 0
     for record in records:
         if isinstance(version := record.get("frx"), int) and version > FORMAT_VERSION:
             raise FrxError(f"{name} has format version {version}, and this frx reads {FORMAT_VERSION}; upgrade frx")
         try:
-            _take(recorded, processes[str(record.get("pid"))], record)
+            _take_event(recorded, processes[str(record.get("pid"))], record)
         except (msgspec.ValidationError, KeyError):
             damaged += 1
     if damaged:
-        recorded.notes.append(
-            Note("damaged_rows", f"{name} has {damaged} event(s) of the wrong shape, which were skipped.")
-        )
-    best = next((kind for kind in _KINDS if any(kind in one.kinds for one in processes.values())), None)
-    for process in (one for one in processes.values() if best in one.kinds):
-        process.log.steps = process.kinds[str(best)]
-        recorded.logs.append(process.log)
-        recorded.is_whole &= process.has_exited
-        if process.tail_s > max(sum(step.duration for step in process.log.steps), _LONG_TAIL):
-            message = f"The {process.tail_s:.0f} s after the last step are longer than all steps, and are not judged."
-            recorded.notes.append(Note("time_outside_steps", message))
+        message = f"{name} has {damaged} event(s) of the wrong shape, which were skipped."
+        recorded.notes.append(Note("damaged_rows", message))
+    _choose_steps(recorded, list(processes.values()))
     return recorded
 
 
-def _take(recorded: Recorded, process: _Process, record: dict[str, Any]) -> None:
-    kind = record.get("event_type")
-    if kind == "step":
-        step = msgspec.convert(record, _Step)
-        process.kinds[step.kind].append(_host_step(step))
-        process.log.rank = step.rank
-        process.log.memory |= step.memory
-        _add_totals(recorded, step.ranges)
-    elif kind == "outside":
-        _add_totals(recorded, msgspec.convert(record.get("ranges", []), _Ranges))
-        process.tail_s = msgspec.convert(record["duration_ns"], _Whole) / 1e9 * (record["when"] == "after")
-    elif kind == "device":
-        process.log.uses_gpu, recorded.gpu_name = True, msgspec.convert(record["name"], str)
-    elif kind == "marker":
-        marker = msgspec.convert(record, MarkerPlace)
-        recorded.markers[marker.id] = marker
-    elif kind == "fired":
-        recorded.fired.add(msgspec.convert(record["id"], int))
-    elif kind == "stacks":
-        for count, phase, places in msgspec.convert(record["stacks"], list[tuple[_Whole, str, tuple[Place, ...]]]):
-            recorded.stacks.update({(phase, places): count} if places and count else {})
-        for count, phase, call, place in msgspec.convert(record.get("transfers", []), _Transfers):
-            process.log.transfers[phase, call, *place] += count
-    elif kind == "window":
-        process.log.paused_s = msgspec.convert(record["paused_ns"], _Whole) / 1e9
-    elif kind == "data_parallel":
-        process.log.is_data_parallel = True
-    elif kind == "exported":
-        recorded.exported.append(str(record["path"]))
-    elif kind == "warning":
-        recorded.notes.append(Note(str(record["code"]), str(record["message"])))
-        process.log.uses_gpu = process.log.uses_gpu or record["code"] == "other_device"
-    elif kind in ("exit", "stopped"):
-        process.has_exited = True
-        recorded.stopped |= kind == "stopped"
-        if "bookkeeping_ns" in record:
-            process.log.bookkeeping_s = msgspec.convert(record["bookkeeping_ns"], _Whole) / 1e9
-    elif kind == "setting":
-        recorded.others.append(record)
+def _choose_steps(recorded: Recorded, processes: list[_Process]) -> None:
+    """Keep the surest kind of step that any process has, and the logs of the processes that have it."""
+    found = {kind for process in processes for kind in process.steps_by_kind}
+    if not found:
+        return
+    kind = min(found, key=_STEP_KINDS.index)
+    for process in processes:
+        if kind in process.steps_by_kind:
+            process.log.steps = process.steps_by_kind[kind]
+            recorded.logs.append(process.log)
+            recorded.is_whole &= process.has_exited
+
+
+def _take_event(recorded: Recorded, process: _Process, record: dict[str, Any]) -> None:
+    log = process.log
+    match record.get("event_type"):
+        case "step":
+            _take_step(recorded, process, msgspec.convert(record, _StepEvent))
+        case "outside":
+            _add_totals(recorded, msgspec.convert(record.get("ranges", []), _Ranges))
+            seconds = _seconds(record["duration_ns"])
+            log.tail_s = seconds if record["when"] == "after" else 0.0
+        case "device":
+            recorded.gpu_name = msgspec.convert(record["name"], str)
+            log.uses_gpu = True
+        case "marker":
+            marker = msgspec.convert(record, MarkerPlace)
+            recorded.markers[marker.id] = marker
+        case "fired":
+            recorded.fired.add(msgspec.convert(record["id"], int))
+        case "stacks":
+            _take_stacks(recorded, log, record)
+        case "window":
+            log.paused_s = _seconds(record["paused_ns"])
+        case "data_parallel":
+            log.is_data_parallel = True
+        case "exported":
+            recorded.exported.append(str(record["path"]))
+        case "warning":
+            recorded.notes.append(Note(str(record["code"]), str(record["message"])))
+            if record["code"] == "other_device":
+                log.uses_gpu = True
+        case "exit" | "stopped" as ending:
+            process.has_exited = True
+            recorded.stopped |= ending == "stopped"
+            if "bookkeeping_ns" in record:
+                log.bookkeeping_s = _seconds(record["bookkeeping_ns"])
+        case "setting":
+            recorded.others.append(record)
+
+
+def _seconds(nanoseconds: Any) -> float:
+    return float(msgspec.convert(nanoseconds, _Whole) / 1e9)
+
+
+def _take_step(recorded: Recorded, process: _Process, step: _StepEvent) -> None:
+    process.steps_by_kind[step.kind].append(_host_step(step))
+    process.log.rank = step.rank
+    process.log.memory |= step.memory
+    _add_totals(recorded, step.ranges)
+
+
+def _take_stacks(recorded: Recorded, log: StepLog, record: dict[str, Any]) -> None:
+    for count, phase, places in msgspec.convert(record["stacks"], _Stacks):
+        if places and count:
+            recorded.stacks[phase, places] += count
+    for count, phase, call, place in msgspec.convert(record.get("transfers", []), _Transfers):
+        log.transfers[phase, call, *place] += count
 
 
 def _add_totals(recorded: Recorded, ranges: _Ranges) -> None:
     for marker, time, _, entries in ranges:
-        before = recorded.totals.get(marker, (0.0, 0))
-        recorded.totals[marker] = (before[0] + time / 1e9, before[1] + entries)
+        before = recorded.totals.get(marker, MarkerTotal())
+        recorded.totals[marker] = MarkerTotal(before.seconds + time / 1e9, before.entries + entries)
 
 
-def _host_step(step: _Step) -> HostStep:
+def _host_step(step: _StepEvent) -> HostStep:
     return HostStep(
-        step.duration_ns / 1e9,
-        {phase: time / 1e9 for phase, time in step.host_ns.items()},
-        step.count,
-        step.shape_changes,
+        duration=step.duration_ns / 1e9,
+        phases={phase: time / 1e9 for phase, time in step.host_ns.items()},
+        count=step.count,
+        shape_changes=step.shape_changes,
         stream=None if step.stream_ns is None else {phase: time / 1e9 for phase, time in step.stream_ns.items()},
-        waits={wait[:5]: wait[5] / 1e9 for wait in step.waits},
-        ranges={marker: (time / 1e9, own / 1e9) for marker, time, own, _ in step.ranges},
+        waits={(phase, call, file, line, name): time / 1e9 for phase, call, file, line, name, time in step.waits},
+        ranges={marker: MarkerTime(time / 1e9, own / 1e9) for marker, time, own, _ in step.ranges},
         samples=step.samples,
         loss=None if step.loss is None else float(step.loss),
         profiled=step.profiled,

@@ -4,43 +4,59 @@ from __future__ import annotations
 
 import contextlib
 import csv
-import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
-from itertools import pairwise
+from typing import NamedTuple
 
+from frx.sources.runs.formats.query_times import gpu_positions, is_timestamp
 from frx.table.table import Note
 
 Sample = dict[str, float]
 
+
+class _Column(NamedTuple):
+    key: str  # in a sample
+    scale: float  # of a number without a unit
+
+
 _MIB = float(1 << 20)
 _UNITS = {"%": 0.01, "MiB": _MIB, "GiB": 1024 * _MIB, "MB": 1e6, "W": 1.0, "MHz": 1e6}
-# column -> field, and the scale of a bare number
 _COLUMNS = {
-    **dict.fromkeys(("utilization.gpu", "sm"), ("util", 0.01)),
-    **dict.fromkeys(("memory.used", "fb"), ("memory_used", _MIB)),
-    "memory.total": ("memory_total", _MIB),
-    **dict.fromkeys(("power.draw", "power.draw.average", "power.draw.instant", "pwr"), ("power", 1.0)),
-    **dict.fromkeys(("temperature.gpu", "gtemp"), ("temperature", 1.0)),
-    **dict.fromkeys(("clocks.sm", "clocks.current.sm", "clocks.current.graphics", "clocks.gr", "pclk"), ("clock", 1e6)),
-    **dict.fromkeys(("clocks.max.sm", "clocks.max.graphics"), ("max_clock", 1e6)),
-    "pviol": ("power_capped", 0.01),
-    "tviol": ("slowed", 1.0),
+    **dict.fromkeys(("utilization.gpu", "sm"), _Column("util", 0.01)),
+    **dict.fromkeys(("memory.used", "fb"), _Column("memory_used", _MIB)),
+    "memory.total": _Column("memory_total", _MIB),
+    **dict.fromkeys(("power.draw", "power.draw.average", "power.draw.instant", "pwr"), _Column("power", 1.0)),
+    **dict.fromkeys(("temperature.gpu", "gtemp"), _Column("temperature", 1.0)),
+    **dict.fromkeys(
+        ("clocks.sm", "clocks.current.sm", "clocks.current.graphics", "clocks.gr", "pclk"), _Column("clock", 1e6)
+    ),
+    **dict.fromkeys(("clocks.max.sm", "clocks.max.graphics"), _Column("max_clock", 1e6)),
+    "pviol": _Column("power_capped", 0.01),
+    "tviol": _Column("slowed", 1.0),
 }
+_RATIOS = ("util", "power_capped", "slowed")
+_GPU_COLUMNS = ("uuid", "index", "gpu", "pci.bus_id")
+_COLUMNS_BY_UNIT = {  # in the order in which a log without a header is taken to have them
+    "%": ["utilization.gpu"],
+    "MiB": ["memory.used", "memory.total"],
+    "W": ["power.draw"],
+    "MHz": ["clocks.sm"],
+}
+_VALUE = re.compile(r"(?P<number>[0-9]{1,15}(?:[.,][0-9]+)?) ?(?P<unit>%|[MG]iB|MB|W|MHz)?")
+
 _REASON = re.compile(r"clocks_(?:throttle|event)_reasons\.(\w+)")
-_REASON_BITS = {
+_REASON_MASK = re.compile("0x[0-9a-fA-F]{1,16}")
+_REASON_BITS = {  # other bits, such as "idle", are no throttling
     "sw_power_cap": 0x4,
     "hw_slowdown": 0x8,
     "sw_thermal_slowdown": 0x20,
     "hw_thermal_slowdown": 0x40,
     "hw_power_brake_slowdown": 0x80,
 }
-_VALUE = re.compile(r"([0-9]{1,15}(?:[.,][0-9]+)?) ?(%|[MG]iB|MB|W|MHz)?")
-_TIME = re.compile(r"\d{4}[/-]\d\d[/-]\d\d[ T]\d\d:\d\d:\d\d")
-_BY_UNIT = {"%": ["utilization.gpu"], "MiB": ["memory.used", "memory.total"], "W": ["power.draw"], "MHz": ["clocks.sm"]}
+_POWER_CAP_BIT = _REASON_BITS["sw_power_cap"]
+_SLOWDOWN_BITS = sum(_REASON_BITS.values()) - _POWER_CAP_BIT
 
 
 @dataclass
@@ -49,77 +65,90 @@ class Telemetry:
     models: dict[str, str] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
 
-    def add(self, gpu: str, sample: Sample, model: str) -> None:
-        if sample:
-            self.samples[gpu].append(sample)
-        if sample and model:
-            self.models[gpu] = model
+
+class _Reading(NamedTuple):
+    """What one row of a log says."""
+
+    gpu: str | None
+    model: str
+    timestamp: str
+    sample: Sample
 
 
 def read_telemetry(lines: Iterable[str], name: str) -> Telemetry:
-    telemetry, header = Telemetry(), list[str]()
-    unlabelled: list[tuple[float | None, Sample, str]] = []  # time, sample and model, of rows that name no GPU
-    skipped, is_dmon = 0, False
-    for line in filter(str.strip, lines):
-        cells = line.lstrip("#").split() if is_dmon or line.startswith("#") else _cells(line)
-        titles = [cell.partition(" [")[0].strip().lower() for cell in cells]
-        if any(title in _COLUMNS for title in titles):
-            header, is_dmon = titles, line.startswith("#")
-            continue
-        if not header and not is_dmon and any(cell.endswith(" %") for cell in cells):
-            header = _guessed(cells)
-            message = f"{name} has no header. The first % is taken as utilization"
-            message += ", and the first MiB as used." if "memory.used" in header else ", and memory is not read."
-            telemetry.notes.append(Note("guessed_columns", message))
-        if line.startswith("#") or len(cells) != len(header):
-            skipped += bool(header) and not line.startswith("#")
-            continue
-        row = dict(zip(header, cells, strict=True))
-        gpu = next((row[key] for key in ("uuid", "index", "gpu", "pci.bus_id") if row.get(key)), None)
-        if gpu is None:
-            unlabelled.append((_seconds(row.get("timestamp", "")), _sample(row), row.get("name", "")))
-        else:
-            telemetry.add(gpu, _sample(row), row.get("name", ""))
-    times = [time for time, _, _ in unlabelled]
-    for position, (_, sample, model) in zip(_positions_in_query(times), unlabelled, strict=True):
-        telemetry.add(str(position), sample, model)
-    for samples in telemetry.samples.values() if telemetry.notes else ():
-        if (
-            len({sample.get("memory_total") for sample in samples}) > 1
-        ):  # a total does not change, so it is the free memory
-            for sample in (sample for sample in samples if "memory_total" in sample):
-                sample["memory_total"] += sample.get("memory_used", 0)
-    if len(times) > 1 and all(time is None for time in times):
-        message = f"{name} has no index and no time that frx can read, so all its rows are taken as one GPU's. "
-        telemetry.notes.append(Note("gpus_not_told_apart", message + "If it has several, add index to --query-gpu."))
-    if skipped:
-        telemetry.notes.append(
-            Note("damaged_rows", f"{name} has {skipped} row(s) that do not fit its header, which were skipped.")
-        )
+    table = _LogTable()
+    readings = [_reading(row) for row in table.rows(lines)]
+    unlabelled = [reading for reading in readings if reading.gpu is None]
+    positions = gpu_positions([reading.timestamp for reading in unlabelled])
+    telemetry = Telemetry()
+    for reading in readings:
+        if reading.gpu is not None:
+            _add_reading(telemetry, reading.gpu, reading)
+    for at, reading in enumerate(unlabelled):
+        _add_reading(telemetry, str(positions[at]) if positions else "0", reading)
+    if table.guessed_header:
+        _mend_guessed_totals(telemetry)
+    telemetry.notes += _notes(name, table, are_gpus_told_apart=positions is not None)
     return telemetry
 
 
-def _seconds(timestamp: str) -> float | None:
-    try:
-        return datetime.fromisoformat(timestamp.replace("/", "-")).timestamp()
-    except (ValueError, OverflowError):
-        return None
+def _add_reading(telemetry: Telemetry, gpu: str, reading: _Reading) -> None:
+    if reading.sample:
+        telemetry.samples[gpu].append(reading.sample)
+        if reading.model:
+            telemetry.models[gpu] = reading.model
 
 
-def _positions_in_query(times: list[float | None]) -> list[int]:
-    """Each row's place in its query. A query's GPUs follow each other much more closely than queries do."""
-    gaps = [math.inf if a is None or b is None else abs(b - a) for a, b in pairwise(times)]
-    if not gaps:
-        return [0] * len(times)
-    between_queries = sorted(gaps)[int(0.95 * len(gaps))]
-    within_query = min(max(between_queries / 2, 0.005), 0.1)
-    positions = [0]
-    for gap in gaps:
-        positions.append(positions[-1] + 1 if gap < within_query else 0)
-    return positions
+def _mend_guessed_totals(telemetry: Telemetry) -> None:
+    """Add the used memory to a guessed total that changes: a total does not, so that column is the free memory."""
+    for samples in telemetry.samples.values():
+        if len({sample.get("memory_total") for sample in samples}) == 1:
+            continue
+        for sample in samples:
+            if "memory_total" in sample:
+                sample["memory_total"] += sample.get("memory_used", 0)
 
 
-def _cells(line: str) -> list[str]:
+def _notes(name: str, table: _LogTable, are_gpus_told_apart: bool) -> Iterator[Note]:
+    if table.guessed_header:
+        memory = "the first MiB as used" if "memory.used" in table.guessed_header else "memory is not read"
+        yield Note("guessed_columns", f"{name} has no header. The first % is taken as utilization, and {memory}.")
+    if not are_gpus_told_apart:
+        message = f"{name} has no index and no time that frx can read, so all its rows are taken as one GPU's."
+        yield Note("gpus_not_told_apart", f"{message} If it has several, add index to --query-gpu.")
+    if table.skipped:
+        yield Note("damaged_rows", f"{name} has {table.skipped} row(s) that do not fit its header, which were skipped.")
+
+
+class _LogTable:
+    """Splits a log's lines into cells under their titles. The header may come again, change, or be missing."""
+
+    def __init__(self) -> None:
+        self.guessed_header: list[str] = []
+        self.skipped = 0
+
+    def rows(self, lines: Iterable[str]) -> Iterator[dict[str, str]]:
+        header: list[str] = []
+        is_dmon = False
+        for line in filter(str.strip, lines):
+            is_comment = line.startswith("#")
+            cells = line.lstrip("#").split() if is_dmon or is_comment else _csv_cells(line)
+            titles = [cell.partition(" [")[0].strip().lower() for cell in cells]
+            if any(title in _COLUMNS for title in titles):
+                header = titles
+                is_dmon = is_comment
+                continue
+            if not header and any(cell.endswith(" %") for cell in cells):
+                header = self.guessed_header = _guess_header(cells)
+            if is_comment or not header:
+                continue
+            if len(cells) == len(header):
+                yield dict(zip(header, cells, strict=True))
+            else:
+                self.skipped += 1
+
+
+def _csv_cells(line: str) -> list[str]:
     delimiter = next((one for one in ";\t" if one in line), ",")
     if '"' in line:
         with contextlib.suppress(csv.Error):
@@ -128,35 +157,55 @@ def _cells(line: str) -> list[str]:
     return [cell.strip() for cell in line.split(", " if has_decimal_commas else delimiter)]
 
 
-def _guessed(cells: list[str]) -> list[str]:
-    unused = {unit: iter(names) for unit, names in _BY_UNIT.items()}
-    sizes = [int(cell[:-4]) for cell in cells if re.fullmatch(r"[0-9]{1,9} MiB", cell)]
+def _guess_header(cells: list[str]) -> list[str]:
+    unused = {unit: list(titles) for unit, titles in _COLUMNS_BY_UNIT.items()}
+    sizes = [int(cell.removesuffix(" MiB")) for cell in cells if re.fullmatch(r"[0-9]{1,9} MiB", cell)]
     if len(sizes) != 2 or sizes[0] > sizes[1]:  # total, free and used could come in any order
         del unused["MiB"]
-    return [
-        "timestamp"
-        if _TIME.match(cell)
-        else "index"
-        if at < 2 and cell.isdecimal() and len(cell) < 3
-        else next(unused.get(cell.rpartition(" ")[2], iter(())), f"?{at}")
-        for at, cell in enumerate(cells)
-    ]
+    header = []
+    for at, cell in enumerate(cells):
+        unit = cell.rpartition(" ")[2]
+        if is_timestamp(cell):
+            header.append("timestamp")
+        elif at < 2 and cell.isdecimal() and len(cell) < 3:
+            header.append("index")
+        elif unused.get(unit):
+            header.append(unused[unit].pop(0))
+        else:
+            header.append(f"?{at}")
+    return header
 
 
-def _sample(row: dict[str, str]) -> Sample:
-    sample: Sample = {}
-    bits = None
+def _reading(row: dict[str, str]) -> _Reading:
+    gpu = next((row[title] for title in _GPU_COLUMNS if row.get(title)), None)
+    return _Reading(gpu, row.get("name", ""), row.get("timestamp", ""), _measurements(row) | _throttling(row))
+
+
+def _measurements(row: dict[str, str]) -> Sample:
+    sample = {}
     for title, cell in row.items():
-        if title in _COLUMNS and (value := _VALUE.fullmatch(cell)):
-            key, scale = _COLUMNS[title]
-            number = float(value[1].replace(",", ".")) * _UNITS.get(value[2], scale)
-            sample |= {key: number} if number <= (1 if key in ("util", "power_capped", "slowed") else math.inf) else {}
-        elif (
-            (reason := _REASON.fullmatch(title)) and re.fullmatch("0x[0-9a-fA-F]{1,16}", cell) and reason[1] == "active"
-        ):
-            bits = (bits or 0) | int(cell, 16)
-        elif reason and reason[1] in _REASON_BITS and cell in ("Active", "Not Active"):
-            bits = (bits or 0) | (_REASON_BITS[reason[1]] if cell == "Active" else 0)
-    if bits is not None:  # other bits, such as "idle", are no throttling
-        sample |= {"power_capped": float(bool(bits & 0x4)), "slowed": float(bool(bits & 0xE8))}
+        if (column := _COLUMNS.get(title)) and (found := _VALUE.fullmatch(cell)):
+            value = float(found["number"].replace(",", ".")) * _UNITS.get(found["unit"], column.scale)
+            if value <= 1 or column.key not in _RATIOS:
+                sample[column.key] = value
     return sample
+
+
+def _throttling(row: dict[str, str]) -> Sample:
+    """Read the reasons for a low clock, which come as one mask or as a column each."""
+    masks = []
+    for title, cell in row.items():
+        found = _REASON.fullmatch(title)
+        if not found:
+            continue
+        reason = found[1]
+        if reason == "active" and _REASON_MASK.fullmatch(cell):
+            masks.append(int(cell, 16))
+        elif reason in _REASON_BITS and cell in ("Active", "Not Active"):
+            masks.append(_REASON_BITS[reason] if cell == "Active" else 0)
+    if not masks:
+        return {}
+    return {
+        "power_capped": float(any(mask & _POWER_CAP_BIT for mask in masks)),
+        "slowed": float(any(mask & _SLOWDOWN_BITS for mask in masks)),
+    }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,98 +15,141 @@ from frx.sources.runs.settings import Settings
 from frx.table.places import Place, PlacedText
 from frx.table.table import Array
 
-_SAMPLES = 24
-_LONGEST_NAME = 100
+_MOMENTS_SAMPLED = 24
+_LONGEST_NAME_KEPT = 32 << 10  # every pattern searches every name; CUTLASS's take a few thousand characters
+_LONGEST_NAME_SHOWN = 100
+_UNTESTED = -1
+_MARK_KINDS = (ev.OPERATOR, ev.ANNOTATION, ev.PYTHON, ev.OVERHEAD)
 
 
-class Names:
+class EventNames:
+    """A trace's names, and which of the rulebook's patterns each one matches."""
+
     def __init__(self, trace: ev.Trace, settings: Settings) -> None:
-        self.texts: list[str] = list(trace.names)
+        self.texts: list[str] = [name[:_LONGEST_NAME_KEPT] for name in trace.names]
         self._patterns = {
             label: re.compile("|".join(f"(?:{one})" for one in patterns))
             for label, patterns in settings.patterns.items()
         }
-        self._verdicts = {label: np.full(len(self.texts), -1, dtype=np.int8) for label in self._patterns}
+        self._matches = {label: np.full(len(self.texts), _UNTESTED, dtype=np.int8) for label in self._patterns}
 
     def match(self, label: str, events: Array) -> Array:
-        """Each name is tested once, and only if an event asks."""
-        known = self._verdicts[label]
+        """Return which events have a name of this kind. Each name is tested once, and only if an event asks."""
+        matches = self._matches[label]
         names = events["name"]
-        for name in np.unique(names[known[names] < 0]).tolist():
-            known[name] = self._patterns[label].search(self.texts[name]) is not None
-        return np.asarray(known[names] == 1)
+        for name in np.unique(names[matches[names] == _UNTESTED]).tolist():
+            matches[name] = self._patterns[label].search(self.texts[name]) is not None
+        return np.asarray(matches[names] == 1)
+
+
+class HostStack(NamedTuple):
+    """The innermost event of each kind at one moment."""
+
+    operator: str | None
+    annotation: str | None
+    frame: str | None  # of the user's own Python code
 
 
 class Host:
-    """The host events of the processes that feed one GPU."""
+    """The host's events by kind, each in the order of their starts."""
 
-    def __init__(self, names: Names, events: Mapping[int, Array]) -> None:
-        self.names, self.events = names, events
+    def __init__(self, names: EventNames, events: Mapping[int, Array], majority: float) -> None:
+        self.names = names
+        self.events = events
         self.calls = events[ev.API]
-        self._sorted: dict[int, tuple[Array, Array]] = {}
+        self._majority = majority
+        self._bounds: dict[int, tuple[Array, Array]] = {}  # by kind: the starts, and the latest end so far
+
+    def feeding(self, ops: Array) -> Host:
+        """Return the part of the host that launched these GPU operations: all of it, if no process is known to."""
+        links = ops["link"][ops["link"] != ev.NO_LINK]
+        processes = np.unique(self.calls["owner"][np.isin(self.calls["link"], links)])
+        if len(processes) in (0, len(np.unique(self.calls["owner"]))):
+            return self
+        events = {kind: part[np.isin(part["owner"], processes)] for kind, part in self.events.items()}
+        return Host(self.names, events, self._majority)
+
+    def calls_named(self, label: str) -> Array:
+        return np.asarray(self.calls[self.names.match(label, self.calls)])
 
     def marks(self, label: str) -> Array:
-        """The operators, annotations and Python calls of a kind, by their start."""
-        parts = [self.events[kind] for kind in (ev.OPERATOR, ev.ANNOTATION, ev.PYTHON, ev.OVERHEAD)]
-        found = np.concatenate([part[self.names.match(label, part)] for part in parts])
-        return found[np.argsort(found["start"], kind="stable")]
+        """Return the operators, annotations and Python calls with a name of this kind, by their start."""
+        parts = [self.events[kind] for kind in _MARK_KINDS]
+        return ev.by_start(np.concatenate([part[self.names.match(label, part)] for part in parts]))
 
     def marked(self, label: str) -> Spans:
         return Spans.covering(self.marks(label))
 
     def working(self) -> Spans:
+        """Return the time inside any operator or call."""
         spans = NOTHING
         for kind in (ev.OPERATOR, ev.API):
             spans |= Spans.covering(self.events[kind])
         return spans
 
-    def innermost(self, kind: int, time: int, lane: int | None, skip: str | None = None) -> str | None:
-        """The name of the innermost event at a time, on one thread or on any, other than those that `skip` labels."""
-        events = self.events[kind]
-        if kind not in self._sorted:
-            self._sorted[kind] = (np.ascontiguousarray(events["start"]), np.maximum.accumulate(events["end"]))
-        starts, reach = self._sorted[kind]
-        near = events[np.searchsorted(reach, time) : np.searchsorted(starts, time, "right")]
-        near = near[(near["end"] >= time) & (True if lane is None else near["lane"] == lane)]
-        near = near[~self.names.match(skip, near)] if skip else near
-        return self.names.texts[near["name"][np.argmin(near["end"] - near["start"])]] if len(near) else None
-
-    def context(self, time: int, lane: int | None) -> tuple[str | None, str | None, str | None]:
-        """The operator, the annotation and the user's Python function."""
-        return (
-            self.innermost(ev.OPERATOR, time, lane, "step"),
-            self.innermost(ev.ANNOTATION, time, lane, "step")
-            or (self.innermost(ev.ANNOTATION, time, None, "step") if lane is not None else None),
-            self.innermost(ev.PYTHON, time, lane, "library_frame"),
+    def stack_at(self, time: int, lane: int | None) -> HostStack:
+        """Return what ran at a time, on one thread or on any. An annotation holds for other threads too."""
+        annotation = self._innermost(ev.ANNOTATION, time, lane, "step")
+        if not annotation and lane is not None:
+            annotation = self._innermost(ev.ANNOTATION, time, None, "step")
+        return HostStack(
+            operator=self._innermost(ev.OPERATOR, time, lane, "step"),
+            annotation=annotation or None,
+            frame=self._innermost(ev.PYTHON, time, lane, "library_frame"),
         )
 
     def culprit(self, spans: Spans, times: Array | None = None) -> str | None:
         """Say what the host ran during most of `spans`, or at the last of `times` before each of them."""
         if not spans.total:
             return None
-        moments = _evenly_within(spans, times)
-        contexts = [self.context(moment, None) for moment in moments]
-        operator, annotation, frame = (_usual(names) for names in zip(*contexts, strict=True))
-        parts = [name[:_LONGEST_NAME] for name in (operator, annotation) if name]
+        moments = _sample_moments(spans, times)
+        stacks = [self.stack_at(moment, None) for moment in moments]
+        operator, annotation, frame = (self._usual(names) for names in zip(*stacks, strict=True))
+        parts = [name[:_LONGEST_NAME_SHOWN] for name in (operator, annotation) if name]
         if frame:
-            parts.append(frame if len(frame) <= _LONGEST_NAME else "..." + frame[3 - _LONGEST_NAME :])
+            parts.append(_end_of(frame))
         if not parts:
-            return Counter(self.innermost(ev.API, moment, None) for moment in moments).most_common(1)[0][0] or None
+            calls = Counter(self._innermost(ev.API, moment, None) for moment in moments)
+            return max(calls, key=calls.__getitem__) or None
         return PlacedText.of(" in ".join(dict.fromkeys(parts)), Place.of_frame(frame or annotation or ""))
 
+    def _innermost(self, kind: int, time: int, lane: int | None, skip: str | None = None) -> str | None:
+        """Return the name of the shortest event around a time, other than those with a name of the kind `skip`."""
+        events = self.events[kind]
+        if kind not in self._bounds:
+            self._bounds[kind] = (np.ascontiguousarray(events["start"]), np.maximum.accumulate(events["end"]))
+        starts, latest_ends = self._bounds[kind]
+        around = events[np.searchsorted(latest_ends, time) : np.searchsorted(starts, time, "right")]
+        is_wanted = around["end"] >= time
+        if lane is not None:
+            is_wanted &= around["lane"] == lane
+        around = around[is_wanted]
+        if skip:
+            around = around[~self.names.match(skip, around)]
+        if not len(around):
+            return None
+        return self.names.texts[int(around["name"][np.argmin(ev.durations(around))])]
 
-def _evenly_within(spans: Spans, times: Array | None) -> list[int]:
-    marks = (np.arange(_SAMPLES) + 0.5) * spans.total / _SAMPLES
-    sums = np.cumsum(spans.ends - spans.starts)
-    at = np.searchsorted(sums, marks)
+    def _usual(self, names: Sequence[str | None]) -> str | None:
+        """Return the name that most of the samples have, if any does."""
+        [(name, count)] = Counter(names).most_common(1)
+        return name if count >= self._majority * len(names) else None
+
+
+def _sample_moments(spans: Spans, times: Array | None) -> list[int]:
+    """Return moments spread evenly over the spans, or for each the last of `times` before its span."""
+    offsets = (np.arange(_MOMENTS_SAMPLED) + 0.5) * spans.total / _MOMENTS_SAMPLED
+    elapsed = np.cumsum(spans.lengths)
+    at = np.searchsorted(elapsed, offsets)
     if times is None:
-        moments = spans.ends[at] - (sums[at] - marks)
+        moments = spans.ends[at] - (elapsed[at] - offsets)
     else:
         moments = times[np.maximum(np.searchsorted(times, spans.starts[at], "right") - 1, 0)]
     return [int(moment) for moment in moments]
 
 
-def _usual(names: Sequence[str | None]) -> str | None:
-    """Return the name that at least half of the samples have."""
-    name, count = Counter(names).most_common(1)[0]
-    return name if 2 * count >= len(names) else None
+def _end_of(frame: str) -> str:
+    """Shorten a frame from its start, since its file, line and function stand at the end."""
+    if len(frame) <= _LONGEST_NAME_SHOWN:
+        return frame
+    return "..." + frame[len("...") - _LONGEST_NAME_SHOWN :]

@@ -8,88 +8,107 @@ from dataclasses import dataclass
 import numpy as np
 
 from frx.sources.runs.formats import events as ev
-from frx.sources.runs.passes.host import Host
 from frx.sources.runs.passes.spans import NOTHING, Spans
+from frx.sources.runs.passes.work import GpuWork
 from frx.sources.runs.settings import Settings
 from frx.table.table import Array
 
 
 @dataclass(frozen=True)
-class Work:
-    """One GPU's operations by their start, each with the index of its launch among the host's calls, or -1."""
-
-    ops: Array
-    launch: Array
-    busy: Spans
-
-
-@dataclass(frozen=True)
-class Idle:
-    causes: dict[str, Spans]
+class IdleTime:
+    causes: dict[str, Spans]  # they do not overlap, and together they are all of the idle time
     waits: Array  # the calls in which the host waits for the GPU
     sync_before_host_work: Spans  # a sync's recovery that less work on the host would shorten just as well
 
 
-def assign_idle(work: Work, host: Host, window: Spans, steady_from: int | None, settings: Settings) -> Idle:
-    """The causes do not overlap, and together they are all of the idle time."""
-    idle = left = window - work.busy
-    waits, uploads = _blocking_calls(work, host)
+def assign_idle(work: GpuWork, idle: Spans, steady_from: int | None, settings: Settings) -> IdleTime:
+    """Give each idle moment to the first cause that covers it. Start-up is a cause only before `steady_from`."""
+    suspects = _Suspects(work, idle, settings)
     causes: dict[str, Spans] = {}
-    for cause, spans in _suspects(work, host, idle, waits, uploads, steady_from, settings):
-        claimed = left & spans
-        causes[cause] = causes[cause] | claimed if cause in causes else claimed
-        left -= claimed
-    return Idle(causes, waits, causes["sync"] & idle.meeting(causes.get("host", NOTHING)))
+    unassigned = idle
+    for cause, spans in suspects.by_precedence(steady_from):
+        claimed = unassigned & spans
+        causes[cause] = causes.get(cause, NOTHING) | claimed
+        unassigned -= claimed
+    return IdleTime(causes, suspects.waits, causes["sync"] & idle.meeting(causes.get("host", NOTHING)))
 
 
-def _blocking_calls(work: Work, host: Host) -> tuple[Array, Array]:
-    """Those that wait for results, and those that stage a copy. A copy to pageable memory blocks, async or not."""
-    copies = (work.ops["kind"] == ev.COPY) & (work.launch >= 0)
-    ops, calls = work.ops[copies], host.calls[work.launch[copies]]
-    blocked = calls["end"] >= ops["end"] - 1000  # it returned no sooner than its copy ended
-    download = host.names.match("download", ops) & (blocked | host.names.match("pageable", ops))
-    upload = host.names.match("upload", ops) & (blocked | host.names.match("pageable", ops))
-    waits = np.concatenate([host.calls[host.names.match("sync_call", host.calls)], calls[download]])
-    return waits[np.argsort(waits["start"], kind="stable")], calls[upload]
+class _Suspects:
+    """The times at which each cause could have left the GPU idle."""
 
+    def __init__(self, work: GpuWork, idle: Spans, settings: Settings) -> None:
+        self._work = work
+        self._host = work.host
+        self._idle = idle
+        self._limit = settings.nanoseconds
+        syncs = self._host.calls_named("sync_call")
+        self.waits = ev.by_start(np.concatenate([syncs, self._blocking_copies("download")]))
 
-def _suspects(
-    work: Work, host: Host, idle: Spans, waits: Array, uploads: Array, steady_from: int | None, settings: Settings
-) -> Iterator[tuple[str, Spans]]:
-    """In order of precedence."""
-    names, calls, limit = host.names, host.calls, settings.nanoseconds
-    short, length = limit("launch_gap"), idle.ends - idle.starts
-    early = Spans.between(-(1 << 61), 1 << 61 if steady_from is None else steady_from)
-    allocates, lasts = names.match("allocation_call", calls), calls["end"] - calls["start"]
-    ordinary = names.match("sync_call", calls) | names.match("copy_call", calls) | names.match("pinning_call", calls)
-    slow = ~ordinary & (lasts > np.where(allocates, limit("slow_allocation"), limit("slow_call")))
-    yield "startup", (Spans.covering(calls[slow]) | host.marked("startup")) & early
-    yield "startup", host.marked("compile") & early
-    # The GPU had work in its queue and still shows none: it waits for another stream or GPU, or records were lost.
-    following = np.minimum(np.searchsorted(work.ops["start"], idle.ends), len(work.ops) - 1)
-    linked = (work.launch[following] >= 0) & (work.ops["start"][following] == idle.ends)
-    queued_at = np.where(linked, calls["end"][work.launch[following]], idle.ends) if len(calls) else idle.ends
-    queued = Spans.of(np.maximum(idle.starts, queued_at), idle.ends) | (Spans.covering(waits) & idle)
-    is_long = queued.ends - queued.starts > limit("slow_call")
-    yield "unexplained", Spans(queued.starts[is_long], queued.ends[is_long])
-    for cause in ("compile", "checkpoint", "input"):
-        yield cause, host.marked(cause)
-    yield "communication", host.marked("host_communication")
-    yield "allocation", Spans.covering(calls[allocates | names.match("pinning_call", calls)])
-    yield "copy", Spans.covering(uploads)
-    # Without the wait, the host would have been ahead by as long as it waited, and no more.
-    waiting = Spans.covering(waits)
-    ahead = np.minimum(waiting.ends - waiting.starts + limit("sync_recovery"), 1 << 60)
-    gap = np.minimum(np.searchsorted(idle.ends, waiting.ends), len(length) - 1)
-    if len(length):
-        drained = (idle.starts[gap] <= waiting.ends + 2000) & (
-            idle.starts[gap] >= waiting.starts - limit("sync_recovery")
-        )
-        yield "sync", Spans.of(idle.starts[gap][drained], np.minimum(idle.ends[gap], waiting.ends + ahead)[drained])
-    else:
-        yield "sync", idle
-    is_short = length <= short
-    # With no host events at all, a long gap has no cause that could be named.
-    seen = any(len(events) for events in host.events.values())
-    yield "launch", Spans(idle.starts[is_short], idle.ends[is_short])
-    yield "host" if seen else "unexplained", idle
+    def by_precedence(self, steady_from: int | None) -> Iterator[tuple[str, Spans]]:
+        host = self._host
+        yield "startup", self._starting_up(steady_from)
+        yield "unexplained", self._work_was_queued()
+        for cause in ("compile", "checkpoint", "input"):
+            yield cause, host.marked(cause)
+        yield "communication", host.marked("host_communication")
+        yield "allocation", Spans.covering(host.calls[self._is_call("allocation_call", "pinning_call")])
+        yield "copy", Spans.covering(self._blocking_copies("upload"))
+        yield "sync", self._recovering_from_waits()
+        yield "launch", self._idle.select(self._idle.lengths <= self._limit("launch_gap"))
+        # With no host events at all, a long gap has no cause that could be named.
+        has_host_events = any(len(events) for events in host.events.values())
+        yield "host" if has_host_events else "unexplained", self._idle
+
+    def _is_call(self, *labels: str) -> Array:
+        """Return which of the host's calls have a name of any of these kinds."""
+        return np.asarray(np.any([self._host.names.match(label, self._host.calls) for label in labels], axis=0))
+
+    def _blocking_copies(self, direction: str) -> Array:
+        """Return the calls that held the host for a copy. One of pageable memory does, async or not."""
+        work = self._work
+        names = self._host.names
+        is_copy = (work.ops["kind"] == ev.COPY) & work.has_launch
+        copies = work.ops[is_copy]
+        calls = self._host.calls[work.launch[is_copy]]
+        outlasts_its_copy = calls["end"] >= copies["end"] - self._limit("timestamp_rounding")
+        return np.asarray(calls[names.match(direction, copies) & (outlasts_its_copy | names.match("pageable", copies))])
+
+    def _starting_up(self, steady_from: int | None) -> Spans:
+        """Return the early time spent on loading and compiling, and in calls that are slow for no other reason."""
+        host = self._host
+        may_block = self._is_call("sync_call", "copy_call", "pinning_call")
+        slow = np.where(self._is_call("allocation_call"), self._limit("slow_allocation"), self._limit("slow_call"))
+        slow_calls = host.calls[~may_block & (ev.durations(host.calls) > slow)]
+        early = Spans.between(-ev.MAX_TIME, ev.MAX_TIME if steady_from is None else steady_from)
+        return (Spans.covering(slow_calls) | host.marked("startup") | host.marked("compile")) & early
+
+    def _work_was_queued(self) -> Spans:
+        """Return the long stretches in which the GPU had work in its queue and still shows none.
+
+        It waited for another stream or GPU, or records were lost.
+        """
+        work = self._work
+        idle = self._idle
+        queued_at = idle.ends
+        if len(self._host.calls):
+            following = np.minimum(np.searchsorted(work.ops["start"], idle.ends), len(work.ops) - 1)
+            ends_the_gap = work.has_launch[following] & (work.ops["start"][following] == idle.ends)
+            queued_at = np.where(ends_the_gap, self._host.calls["end"][work.launch[following]], idle.ends)
+        queued = Spans.of(np.maximum(idle.starts, queued_at), idle.ends) | (Spans.covering(self.waits) & idle)
+        return queued.select(queued.lengths > self._limit("slow_call"))
+
+    def _recovering_from_waits(self) -> Spans:
+        """Return the start of each gap that opened because a wait drained the queue.
+
+        Without the wait, the host would have been ahead by as long as it waited, and no more.
+        """
+        idle = self._idle
+        if not idle.total:
+            return NOTHING
+        recovery = self._limit("sync_recovery")
+        waiting = Spans.covering(self.waits)
+        gap = np.minimum(np.searchsorted(idle.ends, waiting.ends), len(idle.ends) - 1)  # the one that each wait ends in
+        starts, ends = idle.starts[gap], idle.ends[gap]
+        drained = (waiting.starts - recovery <= starts) & (starts <= waiting.ends + self._limit("clock_skew"))
+        caught_up = waiting.ends + np.minimum(waiting.lengths + recovery, ev.MAX_TIME)
+        return Spans.of(starts[drained], np.minimum(ends, caught_up)[drained])

@@ -26,6 +26,7 @@ class LoggedRank(NamedTuple):
 
 
 def add_logged(timeline: Timeline, log: StepLog, steps: Steps, manifest: Manifest) -> None:
+    """Put a log's steps and their facts on a timeline, over what its trace says."""
     timeline.steps = steps
     timeline.values |= _stream_shares(steps)
     timeline.values |= _culprits(log, steps, manifest)
@@ -36,12 +37,15 @@ def add_logged(timeline: Timeline, log: StepLog, steps: Steps, manifest: Manifes
 
 
 def _stream_shares(steps: Steps) -> dict[str, Value]:
+    """Return each phase's share on the GPU's clock, in the steps that were timed on it."""
     streams = [step.stream for step in steps.judged if step.stream is not None]
     whole = sum(step.duration for step in steps.judged if step.stream is not None)
+    if not whole:
+        return {}
     return {
         f"stream.{phase}": min(sum(stream.get(phase, 0) for stream in streams) / whole, 1.0)
         for phase in (*_STALLS, *_WORK)
-        if whole and any(phase in stream for stream in streams)
+        if any(phase in stream for stream in streams)
     }
 
 
@@ -107,10 +111,9 @@ def _comparable_steps(ranks: Sequence[LoggedRank]) -> list[tuple[HostStep, ...]]
         is_timed = step.stream is not None or not log.uses_gpu
         return id(step) in judged and is_timed and any(phase in step.phases for phase in phases)
 
+    logs = [rank.log for rank in ranks]
     return [
         views
-        for views in zip(*(rank.log.steps for rank in ranks), strict=False)
-        if all(
-            step.count == views[0].count and is_usable(step, rank.log) for step, rank in zip(views, ranks, strict=True)
-        )
+        for views in zip(*(log.steps for log in logs), strict=False)
+        if len({step.count for step in views}) == 1 and all(map(is_usable, views, logs))
     ]

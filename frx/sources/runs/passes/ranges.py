@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from frx.sources.runs.formats.manifest import Manifest
-from frx.sources.runs.formats.recorded import Recorded
+from frx.sources.runs.formats.recorded import MarkerPlace, MarkerTotal, Recorded
 from frx.sources.runs.formats.step_log import HostStep, Wait
 from frx.sources.runs.passes.steps import summarize_steps
 from frx.sources.runs.settings import Settings
@@ -28,16 +28,36 @@ class RangeTime:
 
 
 def range_times(recorded: Recorded, settings: Settings) -> list[RangeTime]:
+    """Return the time of each marker that was timed, the one with most time of its own first."""
     summaries = (summarize_steps(log.steps, settings) for log in recorded.logs)
     steps = [step for summary in summaries if summary for step in summary.judged]
-    whole, count, times = sum(step.duration for step in steps), sum(step.count for step in steps), []
-    for number, marker in recorded.markers.items():
-        if marker.lines and number in recorded.totals:
-            inside, own = (sum(step.ranges[number][at] for step in steps if number in step.ranges) for at in (0, 1))
-            shares = (min(inside / whole, 1.0), min(own / whole, 1.0), own / count) if whole else (None, None, None)
-            total, entries = recorded.totals[number]
-            times.append(RangeTime(marker.name, marker.file, *marker.lines, entries, total, *shares))
+    times = [
+        _range_time(marker, marker.lines, recorded.totals[marker.id], steps)
+        for marker in recorded.markers.values()
+        if marker.lines and marker.id in recorded.totals
+    ]
     return sorted(times, key=lambda one: (-(one.self_share or 0), -one.total_s))
+
+
+def _range_time(
+    marker: MarkerPlace, lines: tuple[int, int], total: MarkerTotal, steps: Sequence[HostStep]
+) -> RangeTime:
+    whole = sum(step.duration for step in steps)
+    in_steps = [step.ranges[marker.id] for step in steps if marker.id in step.ranges]
+    total_s = sum(time.total_s for time in in_steps)
+    self_s = sum(time.self_s for time in in_steps)
+    line, end_line = lines
+    return RangeTime(
+        name=marker.name,
+        file=marker.file,
+        line=line,
+        end_line=end_line,
+        entries=total.entries,
+        total_s=total.seconds,
+        share=min(total_s / whole, 1.0) if whole else None,
+        self_share=min(self_s / whole, 1.0) if whole else None,
+        self_per_step_s=self_s / sum(step.count for step in steps) if whole else None,
+    )
 
 
 def wait_times(steps: Sequence[HostStep]) -> dict[Wait, float]:
@@ -46,21 +66,21 @@ def wait_times(steps: Sequence[HostStep]) -> dict[Wait, float]:
     for step in steps:
         for wait, seconds in step.waits.items():
             times[wait] += seconds
-    return dict(sorted(times.items(), key=lambda item: -item[1]))
+    return {wait: times[wait] for wait in sorted(times, key=lambda wait: -times[wait])}
 
 
 def marker_notes(recorded: Recorded, manifest: Manifest) -> list[Note]:
+    """Say why each marker that was asked for has no time."""
     notes = []
     for asked in manifest.markers:
         placed = recorded.markers.get(asked.id)
         if placed and placed.refused:
             notes.append(Note("marker_refused", f"The marker {asked.name} was refused: {placed.refused}."))
         elif asked.id not in recorded.fired:
-            why = (
-                "its code did not run, or ran compiled"
-                if placed
-                else "its module was not loaded from source after start-up"
-            )
+            if placed:
+                why = "its code did not run, or ran compiled"
+            else:
+                why = "its module was not loaded from source after start-up"
             notes.append(Note("marker_never_fired", f"The marker {asked.name} never fired: {why}."))
         elif asked.id not in recorded.totals and recorded.is_whole:
             message = f"The marker {asked.name} fired only in loader workers or other threads, which are not timed."

@@ -6,56 +6,89 @@ Durations need no common clock, which ranks on different machines do not have.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from frx.sources.runs.model import Timeline
+from frx.table.table import Array
 
 
 def add_skew(timelines: Sequence[Timeline]) -> None:
-    first = {
-        (one.rank, one.device, one.source if one.rank is None else None): one
-        for one in reversed(timelines)
-        if one.collectives
-    }
-    # Files without ranks are not known to be one job, unless they are the GPUs of one file.
-    jobs = defaultdict(list)
-    for (_, _, source), one in first.items():
-        jobs[source].append(one)
-    for members in jobs.values():
-        _compare(members)
+    """Give each rank the facts on how late it came to the collectives that it shares with others."""
+    for members in _jobs(timelines):
+        delays = _Delays(len(members))
+        for ranks, times in _shared_collectives(members):
+            delays.add(ranks, times)
+        _add_facts(members, delays)
 
 
-def _compare(members: list[Timeline]) -> None:
+def _jobs(timelines: Sequence[Timeline]) -> list[list[Timeline]]:
+    """Group the timelines with collectives by job, keeping the first of each rank and GPU.
+
+    Files without ranks are not known to be one job, unless they are the GPUs of one file.
+    """
+    jobs: dict[str | None, dict[tuple[int | None, int | None], Timeline]] = defaultdict(dict)
+    for timeline in reversed(timelines):
+        if timeline.collectives:
+            job = timeline.source if timeline.rank is None else None
+            jobs[job][timeline.rank, timeline.device] = timeline
+    return [list(members.values()) for members in jobs.values()]
+
+
+def _shared_collectives(members: Sequence[Timeline]) -> Iterator[tuple[Array, Array]]:
+    """Yield the members that ran a collective equally often, with its seconds by member and call."""
     together = defaultdict(list)
-    for at, one in enumerate(members):
-        for key, times in one.collectives.items():
+    for at, timeline in enumerate(members):
+        for key, times in timeline.collectives.items():
             together[key, len(times)].append(at)
-    late, alone, last, waited, matched = np.zeros((5, len(members)))
-    skew, skews = 0.0, []
     for (key, _), ranks in together.items():
-        if len(ranks) < 2:
-            continue
-        times = np.array([members[at].collectives[key] for at in ranks])
+        if len(ranks) > 1:
+            yield np.array(ranks), np.array([members[at].collectives[key] for at in ranks])
+
+
+class _Delays:
+    """Sums over a job's collectives, in seconds. The arrays are by member."""
+
+    def __init__(self, members: int) -> None:
+        self.collectives = np.zeros(members)  # a count
+        self.lateness = np.zeros(members)  # behind the usual rank
+        self.lateness_when_last = np.zeros(members)
+        self.holding_up = np.zeros(members)  # while all others had arrived
+        self.waiting = np.zeros(members)  # for the last one
+        self.lateness_of_the_last = 0.0
+        self.skews: list[float] = []  # of each collective, from the first arrival to the last
+
+    def add(self, ranks: Array, times: Array) -> None:
         ordered = np.sort(times, axis=0)
-        usual, latest = np.median(ordered[1:], axis=0), np.array(ranks)[times.argmin(axis=0)]
-        late[ranks] += np.maximum(usual - times, 0).sum(axis=1)
-        waited[ranks] += (times - ordered[0]).sum(axis=1)
-        matched[ranks] += times.shape[1]
-        np.add.at(last, latest, usual - ordered[0])
-        np.add.at(alone, latest, ordered[1] - ordered[0])
-        skew += (usual - ordered[0]).sum()
-        skews += (ordered[-1] - ordered[0]).tolist()
+        shortest = ordered[0]
+        usual = np.median(ordered[1:], axis=0)
+        last_rank = ranks[times.argmin(axis=0)]
+        self.collectives[ranks] += times.shape[1]
+        self.lateness[ranks] += np.maximum(usual - times, 0).sum(axis=1)
+        self.waiting[ranks] += (times - shortest).sum(axis=1)
+        np.add.at(self.lateness_when_last, last_rank, usual - shortest)
+        np.add.at(self.holding_up, last_rank, ordered[1] - shortest)
+        self.lateness_of_the_last += (usual - shortest).sum()
+        self.skews += (ordered[-1] - shortest).tolist()
+
+
+def _add_facts(members: Sequence[Timeline], delays: _Delays) -> None:
     windows = [one.collectives_window_s or float(one.values.get("timeline.window") or 0) for one in members]
-    window, grouped = float(np.mean(windows)), members[0].collectives_grouped
-    for at in np.flatnonzero(matched).tolist() if window else ():
+    window = float(np.mean(windows))
+    if not window or not delays.skews:
+        return
+    grouped = members[0].collectives_grouped
+    mean_skew = float(np.mean(delays.skews)) / grouped
+    worst_skew = max(delays.skews) if grouped == 1 else None
+    all_lateness = delays.lateness_of_the_last
+    for at in np.flatnonzero(delays.collectives).tolist():
         members[at].values |= {
-            "rank.collectives": matched[at],
-            "rank.lateness": min(late[at] / window, 1.0),
-            "rank.holds_up": min(alone[at] / window, 1.0),
-            "rank.last_share": min(last[at] / skew, 1.0) if skew else 0.0,
-            "rank.waiting": min(waited[at] / (windows[at] or window), 1.0),
-            "rank.mean_skew": float(np.mean(skews)) / grouped,
-            "rank.worst_skew": max(skews) if grouped == 1 else None,
+            "rank.collectives": delays.collectives[at],
+            "rank.lateness": min(delays.lateness[at] / window, 1.0),
+            "rank.holds_up": min(delays.holding_up[at] / window, 1.0),
+            "rank.last_share": min(delays.lateness_when_last[at] / all_lateness, 1.0) if all_lateness else 0.0,
+            "rank.waiting": min(delays.waiting[at] / (windows[at] or window), 1.0),
+            "rank.mean_skew": mean_skew,
+            "rank.worst_skew": worst_skew,
         }

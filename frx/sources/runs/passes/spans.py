@@ -18,13 +18,15 @@ class Spans:
 
     @staticmethod
     def of(starts: Array, ends: Array) -> Spans:
-        """The union of any intervals."""
+        """Return the union of any intervals."""
         order = np.flatnonzero(ends > starts)
         order = order[np.argsort(starts[order], kind="stable")]
-        starts, reach = starts[order], np.maximum.accumulate(ends[order])
-        first = np.ones(len(starts), dtype=bool)
-        first[1:] = starts[1:] > reach[:-1]
-        return Spans(starts[first], reach[np.roll(first, -1)])
+        starts = starts[order]
+        latest_ends = np.maximum.accumulate(ends[order])
+        opens = np.ones(len(starts), dtype=bool)
+        opens[1:] = starts[1:] > latest_ends[:-1]
+        closes = np.roll(opens, -1)
+        return Spans(starts[opens], latest_ends[closes])
 
     @staticmethod
     def covering(events: Array) -> Spans:
@@ -35,14 +37,19 @@ class Spans:
         return Spans.of(np.array([start], dtype=np.int64), np.array([end], dtype=np.int64))
 
     @property
+    def lengths(self) -> Array:
+        return np.asarray(self.ends - self.starts)
+
+    @property
     def total(self) -> int:
-        return int((self.ends - self.starts).sum())
+        return int(self.lengths.sum())
 
     def __or__(self, other: Spans) -> Spans:
         return Spans.of(np.concatenate([self.starts, other.starts]), np.concatenate([self.ends, other.ends]))
 
     def __invert__(self) -> Spans:
-        starts, ends = np.concatenate([[-_FAR], self.ends]), np.concatenate([self.starts, [_FAR]])
+        starts = np.concatenate([[-_FAR], self.ends])
+        ends = np.concatenate([self.starts, [_FAR]])
         return Spans(starts[ends > starts], ends[ends > starts])
 
     def __and__(self, other: Spans) -> Spans:
@@ -51,18 +58,21 @@ class Spans:
     def __sub__(self, other: Spans) -> Spans:
         return ~(~self | other)
 
+    def select(self, is_kept: Array) -> Spans:
+        return Spans(self.starts[is_kept], self.ends[is_kept])
+
     def meeting(self, other: Spans) -> Spans:
-        """Those of these intervals that overlap the other set."""
-        met = other.within(self.starts, self.ends) > 0
-        return Spans(self.starts[met], self.ends[met])
+        """Return those of these intervals that overlap the other set."""
+        return self.select(other.within(self.starts, self.ends) > 0)
 
     def before(self, times: Array) -> Array:
-        """How much of the set lies before each time."""
-        sums = np.concatenate([[0], np.cumsum(self.ends - self.starts)])
+        """Return how much of the set lies before each time."""
+        sums = np.concatenate([[0], np.cumsum(self.lengths)])
         at = np.searchsorted(self.ends, times, "right")
         return np.asarray(sums[at] + np.maximum(times - np.append(self.starts, _FAR)[at], 0))
 
     def within(self, starts: Array, ends: Array) -> Array:
+        """Return how much of the set lies in each interval."""
         return np.asarray(self.before(ends) - self.before(starts))
 
 

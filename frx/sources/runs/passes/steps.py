@@ -11,14 +11,13 @@ import numpy as np
 
 from frx.sources.runs.formats.step_log import HostStep
 from frx.sources.runs.passes.host import Host
-from frx.sources.runs.passes.spans import NOTHING
+from frx.sources.runs.passes.spans import NOTHING, Spans
 from frx.sources.runs.passes.variation import Variation, variation_of
 from frx.sources.runs.settings import Settings
 from frx.table.table import Array
 
 _PHASES = ("input", "checkpoint", "compile", "optimizer", "backward", "forward")  # the first that applies
-_FIXED_WARM_UP, _MOST_WARM_UP = 2, 10
-_STUB, _FEWEST = 0.1, 3
+_EDGES_OF_TWO_STEPS = 3  # with fewer, nothing is seen to repeat
 
 
 @dataclass(frozen=True)
@@ -34,32 +33,51 @@ class Steps:
     variation: Variation | None
 
 
-def find_steps(host: Host) -> tuple[Array, Array]:
-    """Starts and ends: of the step marks, else from one optimizer update to the next, else from loader to loader."""
+def find_steps(host: Host, settings: Settings) -> tuple[Array, Array]:
+    """Return the steps' starts and ends: by their marks, or else by the optimizer's updates, or else by the loader."""
     marks = host.marks("step")
     if len(marks):
-        marks = marks[marks["lane"] == np.bincount(marks["lane"]).argmax()]
-        outermost = marks[np.append(True, marks["start"][1:] >= np.maximum.accumulate(marks["end"])[:-1] - 1000)]
-        starts, ends = outermost["start"], outermost["end"]
-        # When a loop ends inside the profiler's window, the last mark holds no iteration.
-        is_stub = len(starts) > 1 and ends[-1] - starts[-1] < _STUB * np.median((ends - starts)[:-1])
-        starts, ends = (starts[:-1], ends[:-1]) if is_stub else (starts, ends)
-        return starts, np.append(starts[1:], ends[-1])  # what lies between two marks is part of the loop too
-    loads, updates = host.marked("input"), host.marked("optimizer_step")
+        return _marked_steps(marks, settings)
+    loads = host.marked("input")
+    for edges in (_update_edges(host.marked("optimizer_step"), loads, settings), loads.starts):
+        if len(edges) >= _EDGES_OF_TWO_STEPS:
+            return edges[:-1], edges[1:]
+    return NOTHING.starts, NOTHING.ends
+
+
+def _marked_steps(marks: Array, settings: Settings) -> tuple[Array, Array]:
+    """Return the starts and ends of the outermost marks, on the thread that has most."""
+    marks = marks[marks["lane"] == np.bincount(marks["lane"]).argmax()]
+    earlier_ends = np.maximum.accumulate(marks["end"])[:-1]
+    is_outermost = np.append(True, marks["start"][1:] >= earlier_ends - settings.nanoseconds("timestamp_rounding"))
+    marks = marks[is_outermost]
+    # When a loop ends inside the profiler's window, the last mark holds no iteration.
+    lengths = marks["end"] - marks["start"]
+    if len(marks) > 1 and lengths[-1] < settings.limits["stub_step"] * np.median(lengths[:-1]):
+        marks = marks[:-1]
+    # What lies between two marks is part of the loop too.
+    return marks["start"], np.append(marks["start"][1:], marks["end"][-1])
+
+
+def _update_edges(updates: Spans, loads: Spans, settings: Settings) -> Array:
+    """Return the end of each step's last update, after the start of the first batch."""
     edges = updates.ends
-    if len(edges) > 2:
+    if len(edges) >= _EDGES_OF_TWO_STEPS:
         # Several optimizers update one after another. But a short step, as in a loader's burst, has a batch of its own.
-        is_apart = np.diff(edges) > 0.25 * np.percentile(np.diff(edges), 90)
+        gaps = np.diff(edges)
+        step_length = np.quantile(gaps, np.clip(settings.limits["step_gap_quantile"], 0, 1))
+        is_apart = gaps > settings.limits["update_gap"] * step_length
         has_a_batch = np.diff(np.searchsorted(loads.starts, edges)) > 0
         edges = edges[np.append(is_apart | has_a_batch, True)]
     if len(edges) and len(loads.starts) and loads.starts[0] < edges[0]:
         edges = np.append(loads.starts[0], edges)
-    edges = edges if len(edges) > 2 else loads.starts if len(loads.starts) > 2 else edges[:0]
-    return edges[:-1], edges[1:]
+    return edges
 
 
 def host_steps(host: Host, starts: Array, ends: Array) -> list[HostStep]:
-    taken, phases = NOTHING, {}
+    """Return each step with the time that the host spent in each phase."""
+    taken = NOTHING
+    phases = {}
     for phase in _PHASES:
         if (spans := host.marked(phase)).total:
             phases[phase] = (spans - taken).within(starts, ends) / 1e9
@@ -71,51 +89,64 @@ def host_steps(host: Host, starts: Array, ends: Array) -> list[HostStep]:
 
 
 def warm_up_count(steps: Sequence[HostStep], settings: Settings) -> int:
-    """`auto` sets apart the leading steps that are clearly slower than the rest, and always leaves half."""
+    """Return how many leading steps to set apart. For `auto`, those that are clearly slow, and never more than half."""
     if settings.scope == "run" or len(steps) < 2:
         return 0
     means = [step.duration / step.count for step in steps]
     slow = settings.limits["warm_up_ratio"] * statistics.median(means[len(means) // 2 :])
-    most = min(len(steps) // 2, _MOST_WARM_UP)
+    most = min(len(steps) // 2, settings.count("most_warm_up"))
     count = next((at for at in range(most) if means[at] <= slow), most)
-    return max(count, min(_FIXED_WARM_UP, len(steps) - 1)) if settings.scope == "steady_state" else count
+    if settings.scope == "steady_state":
+        return max(count, min(settings.count("fixed_warm_up"), len(steps) - 1))
+    return count
 
 
 def summarize_steps(steps: Sequence[HostStep], settings: Settings) -> Steps | None:
-    skipped = warm_up_count(steps, settings)
-    numbers = list(range(skipped, len(steps)))
-    undisturbed = [number for number in numbers if not steps[number].profiled]  # a profiler slows the host
-    numbers = undisturbed if len(undisturbed) >= _FEWEST else numbers
+    """Return the figures of a run's steps, or None if those to judge took no time."""
+    warm_up = warm_up_count(steps, settings)
+    numbers = _numbers_to_judge(steps, warm_up, settings)
     judged = [steps[number] for number in numbers]
-    total, count = sum(step.duration for step in judged), sum(step.count for step in judged)
+    durations = [step.duration for step in judged]
+    counts = [step.count for step in judged]
+    total = sum(durations)
+    count = sum(counts)
     if total <= 0:
         return None
+    means = [step.duration / step.count for step in judged]
+    changes = [step.shape_changes for step in judged if step.shape_changes is not None]
+    return Steps(
+        count=sum(step.count for step in steps),
+        warm_up=sum(step.count for step in steps[:warm_up]),
+        warm_up_s=sum(step.duration for step in steps[:warm_up]),
+        mean_s=total / count,
+        spread=float(np.std(means, ddof=1)) * count / total if len(means) > 1 else None,
+        shares=_phase_shares(judged, total),
+        shape_changes=sum(changes) / count if changes else None,
+        judged=tuple(judged),
+        variation=variation_of(durations, counts, numbers, settings.limits),
+    )
+
+
+def _numbers_to_judge(steps: Sequence[HostStep], warm_up: int, settings: Settings) -> list[int]:
+    """Return the steps after the warm-up. A profiler slows the host, so its steps are left out if enough remain."""
+    numbers = list(range(warm_up, len(steps)))
+    undisturbed = [number for number in numbers if not steps[number].profiled]
+    return undisturbed if undisturbed and len(undisturbed) >= settings.limits["fewest_steps"] else numbers
+
+
+def _phase_shares(steps: Sequence[HostStep], total: float) -> dict[str, float]:
     phases: dict[str, float] = defaultdict(float)
-    for step in judged:
+    for step in steps:
         for phase, seconds in step.phases.items():
             phases[phase] += seconds
     whole = max(total, sum(phases.values()))  # a user's own phases may nest
     shares = {phase: seconds / whole for phase, seconds in phases.items()}
     shares["other"] = shares.get("other", 0) + max(1 - sum(shares.values()), 0)
-    means = [step.duration / step.count for step in judged]
-    changes = [step.shape_changes for step in judged if step.shape_changes is not None]
-    return Steps(
-        count=sum(step.count for step in steps),
-        warm_up=sum(step.count for step in steps[:skipped]),
-        warm_up_s=sum(step.duration for step in steps[:skipped]),
-        mean_s=total / count,
-        spread=float(np.std(means, ddof=1)) * count / total if len(means) > 1 else None,
-        shares=shares,
-        shape_changes=sum(changes) / count if changes else None,
-        judged=tuple(judged),
-        variation=variation_of(
-            [step.duration for step in judged], [step.count for step in judged], numbers, settings.limits
-        ),
-    )
+    return shares
 
 
-def paced(steps: Steps, edges: Array, settings: Settings) -> Steps:
-    """With the times that the judged steps took on the GPU. The shares stay the host's."""
+def with_gpu_times(steps: Steps, edges: Array, settings: Settings) -> Steps:
+    """Return the steps with the times that the judged ones took on the GPU. The shares stay the host's."""
     times = np.diff(edges) / 1e9
     if not times.sum():
         return steps

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from frx.sources.runs.passes.spans import Spans
 from frx.table.table import Array
 
 BUSY = "busy"
-_MOST_NAMES, _NAME_LENGTH = 300, 140
+_MOST_NAMES = 300
+_NAME_LENGTH = 140
 
 
 @dataclass(frozen=True)
@@ -26,33 +28,69 @@ class Strip:
     by_step: Array  # nanoseconds, by step and cause
 
 
+class _Pieces(NamedTuple):
+    lengths: Array
+    kinds: Array
+    names: tuple[str, ...] = ()
+    grain: int = 0
+
+
 def strip_of(
     ops: Array, texts: Sequence[str], window: Spans, idle: Mapping[str, Spans], edges: Array, most: int
 ) -> Strip:
-    """With `most` pieces at most. Either way, each cause keeps its exact total."""
+    """Return a strip of at most `most` pieces. Even where pieces must be summed, each cause keeps its exact total."""
     start, end = int(window.starts[0]), int(window.ends[0])
-    spans = {BUSY: Spans.covering(ops) & window} | {cause: own for cause, own in idle.items() if own.total}
-    edges = np.clip(edges, start, end)
-
-    def summed(bounds: Array) -> Array:
-        return np.stack([own.within(bounds[:-1], bounds[1:]) for own in spans.values()], axis=1)
-
-    # Where streams overlap, an operation gets the time by which it outlasts those before it.
-    ends = np.clip(ops["end"], start, end)
-    starts = np.maximum(ops["start"], np.append(start, np.maximum.accumulate(ends)[:-1]))
-    shown, gaps, names, grain = ends > starts, list(spans.values())[1:], list[str](), 0
-    if shown.sum() + sum(len(own.starts) for own in gaps) > most:
-        grain = -(-(end - start) // max(most // len(spans), 1))
-        sums = summed(np.append(np.arange(start, end, grain), end))
-        lengths, kinds = sums[sums > 0], np.nonzero(sums)[1]
+    gaps = {cause: spans for cause, spans in idle.items() if spans.total}
+    causes = [Spans.covering(ops) & window, *gaps.values()]
+    visible = _visible_parts(ops, start, end)
+    if len(visible) + sum(len(spans.starts) for spans in gaps.values()) > most:
+        pieces = _summed_pieces(causes, start, end, most)
     else:
-        ids, group = np.unique(ops["name"][shown], return_inverse=True)
-        longest = np.argsort(-np.bincount(group, (ends - starts)[shown], len(ids)), kind="stable")[:_MOST_NAMES]
-        names, kind_of = [demangled(texts[ids[at]])[:_NAME_LENGTH] for at in longest], np.zeros(len(ids), int)
-        kind_of[longest] = len(spans) + np.arange(len(longest))
-        order = np.argsort(np.concatenate([starts[shown], *(own.starts for own in gaps)]), kind="stable")
-        lengths = np.concatenate([(ends - starts)[shown], *(own.ends - own.starts for own in gaps)])[order]
-        kinds = np.concatenate([kind_of[group], *(np.full(len(own.starts), at) for at, own in enumerate(gaps, 1))])[
-            order
-        ]
-    return Strip(tuple(spans), tuple(names), lengths, kinds.astype(np.uint16), grain, edges - start, summed(edges))
+        pieces = _exact_pieces(visible, texts, list(gaps.values()))
+    edges = np.clip(edges, start, end)
+    return Strip(
+        causes=(BUSY, *gaps),
+        names=pieces.names,
+        lengths=pieces.lengths,
+        kinds=pieces.kinds.astype(np.uint16),
+        grain=pieces.grain,
+        steps=edges - start,
+        by_step=_time_between(edges, causes),
+    )
+
+
+def _visible_parts(ops: Array, start: int, end: int) -> Array:
+    """Cut the operations to a window. Where streams overlap, each gets the time by which it outlasts earlier ones."""
+    parts = ops.copy()
+    parts["end"] = np.clip(ops["end"], start, end)
+    parts["start"] = np.maximum(ops["start"], np.append(start, np.maximum.accumulate(parts["end"])[:-1]))
+    return np.asarray(parts[parts["end"] > parts["start"]])
+
+
+def _time_between(edges: Array, causes: Sequence[Spans]) -> Array:
+    """Return the nanoseconds by stretch and cause."""
+    return np.stack([spans.within(edges[:-1], edges[1:]) for spans in causes], axis=1)
+
+
+def _summed_pieces(causes: Sequence[Spans], start: int, end: int, most: int) -> _Pieces:
+    stretches = max(most // len(causes), 1)
+    grain = (end - start + stretches - 1) // stretches
+    times = _time_between(np.append(np.arange(start, end, grain), end), causes)
+    _, kinds = np.nonzero(times)
+    return _Pieces(times[times > 0], kinds, grain=grain)
+
+
+def _exact_pieces(ops: Array, texts: Sequence[str], gaps: Sequence[Spans]) -> _Pieces:
+    """Return a piece for each operation and gap. Only the names with most time are told apart; the rest are BUSY."""
+    op_lengths = ops["end"] - ops["start"]
+    names, group = np.unique(ops["name"], return_inverse=True)
+    longest = np.argsort(-np.bincount(group, op_lengths, len(names)), kind="stable")[:_MOST_NAMES]
+    kind_of_name = np.zeros(len(names), int)
+    kind_of_name[longest] = 1 + len(gaps) + np.arange(len(longest))
+    gap_kinds = [np.full(len(spans.starts), kind) for kind, spans in enumerate(gaps, 1)]
+    order = np.argsort(np.concatenate([ops["start"], *(spans.starts for spans in gaps)]), kind="stable")
+    return _Pieces(
+        lengths=np.concatenate([op_lengths, *(spans.lengths for spans in gaps)])[order],
+        kinds=np.concatenate([kind_of_name[group], *gap_kinds])[order],
+        names=tuple(demangled(texts[name])[:_NAME_LENGTH] for name in names[longest]),
+    )

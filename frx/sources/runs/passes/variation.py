@@ -16,11 +16,7 @@ from msgspec import Meta
 
 from frx.table.table import Array
 
-_BATCHES = 10  # neighbouring steps are alike, so the error comes from the means of longer stretches
 _DEVIATIONS_PER_MAD = 1.4826
-_MANY_PAUSES = 10
-_FEWEST_IN_A_CYCLE = 3  # any two pauses look periodic
-_LARGE_PAUSE = 0.3  # of the longest; smaller ones are not asked to keep its period
 _KNOWN = 1000  # degrees of freedom of an error that is not estimated from a sample
 
 
@@ -45,56 +41,68 @@ class Variation:
 def variation_of(
     durations: Sequence[float], counts: Sequence[int], numbers: Sequence[int], limits: Mapping[str, float]
 ) -> Variation | None:
-    """Each duration is of `count` steps. `numbers` place them in the run, since some steps are not judged."""
+    """Return how the steps vary, or None if they are too few to tell.
+
+    Each duration is of `count` steps. `numbers` place them in the run, since some steps are not judged.
+    """
     if len(durations) < 2 or sum(durations) <= 0:
         return None
     weights = np.array(counts, dtype=float)
     times = np.array(durations) / weights / (sum(durations) / weights.sum())
-    steps = int(weights.sum())
-    if weights.max() > 1:  # a long run, whose groups have averaged their pauses out
-        return Variation(steps, _batch_error(times, weights))
+    is_grouped = weights.max() > 1  # a long run, whose groups have averaged their pauses out
+    is_pause = _is_pause(times, limits)
+    if is_grouped or not is_pause.any() or np.count_nonzero(~is_pause) < 2:
+        return Variation(int(weights.sum()), _batch_error(times, weights, limits))
+    return _variation_with_pauses(times, is_pause, np.array(numbers), limits)
+
+
+def _is_pause(times: Array, limits: Mapping[str, float]) -> Array:
     usual = float(np.median(times))
     deviation = _DEVIATIONS_PER_MAD * float(np.median(np.abs(times - usual)))
-    is_pause = times > max(usual + limits["pause_deviations"] * deviation, usual * limits["pause_ratio"])
+    return times > max(usual + limits["pause_deviations"] * deviation, usual * limits["pause_ratio"])
+
+
+def _variation_with_pauses(times: Array, is_pause: Array, numbers: Array, limits: Mapping[str, float]) -> Variation:
+    steps = len(times)
     ordinary = times[~is_pause]
-    if len(ordinary) < 2 or not is_pause.any():
-        return Variation(steps, _batch_error(times, weights))
-    jitter = _batch_error(ordinary, weights[~is_pause])
+    jitter = _batch_error(ordinary, np.ones(len(ordinary)), limits)
     excess = np.where(is_pause, times - ordinary.mean(), 0.0)
     share = float(excess.mean())
-    is_large = excess >= _LARGE_PAUSE * excess.max()
-    period = _period_of(np.array(numbers), is_large)
+    is_large = excess >= limits["large_pause"] * excess.max()
+    period = _period_of(numbers, is_large, limits)
     if not period:
-        return Variation(steps, jitter, share, (_irregular_error(excess),))
+        return Variation(steps, jitter, share, (_irregular_error(excess, limits),))
     large = excess[is_large]
-    sizes = StandardError(float(large.std(ddof=1)) * math.sqrt(len(large)) / steps, len(large) - 1)
-    others = _irregular_error(np.where(is_large, 0.0, excess))
-    return Variation(steps, jitter, share, (sizes, others), period, float(large.sum() / steps - large.mean() / period))
+    error_of_sizes = StandardError(float(large.std(ddof=1)) * math.sqrt(len(large)) / steps, len(large) - 1)
+    error_of_others = _irregular_error(np.where(is_large, 0.0, excess), limits)
+    partial_cycle = float(large.sum() / steps - large.mean() / period)
+    return Variation(steps, jitter, share, (error_of_sizes, error_of_others), period, partial_cycle)
 
 
-def _batch_error(values: Array, weights: Array) -> StandardError:
-    batches = min(_BATCHES, len(values))
+def _batch_error(values: Array, weights: Array, limits: Mapping[str, float]) -> StandardError:
+    """Return the error of a mean from the means of longer stretches, since neighbouring steps are alike."""
+    batches = min(int(limits["error_batches"]), len(values))
     before = np.cumsum(weights) - weights
-    batch = np.unique((before * batches / weights.sum()).astype(int), return_inverse=True)[1]
-    sizes = np.bincount(batch, weights)
-    if len(sizes) < 2:  # one group holds nearly all steps
-        batch, sizes = np.arange(len(values)), weights
+    _, batch = np.unique((before * batches / weights.sum()).astype(int), return_inverse=True)
+    if batch.max() == 0:  # one group holds nearly all steps
+        batch = np.arange(len(values))
+    count = int(batch.max()) + 1
     residuals = np.bincount(batch, (values - np.average(values, weights=weights)) * weights)
-    error = math.sqrt(float((residuals**2).sum()) * len(sizes) / (len(sizes) - 1)) / float(weights.sum())
-    return StandardError(error, len(sizes) - 1)
+    error = math.sqrt(float((residuals**2).sum()) * count / (count - 1)) / float(weights.sum())
+    return StandardError(error, count - 1)
 
 
-def _irregular_error(excess: Array) -> StandardError:
-    """A few pauses are taken to come at random. Many show by themselves how evenly they come."""
-    if np.count_nonzero(excess) >= _MANY_PAUSES:
-        return _batch_error(excess, np.ones(len(excess)))
+def _irregular_error(excess: Array, limits: Mapping[str, float]) -> StandardError:
+    """Return the error from pauses without a period. Many show how evenly they come; a few are taken to be random."""
+    if np.count_nonzero(excess) >= limits["many_pauses"]:
+        return _batch_error(excess, np.ones(len(excess)), limits)
     return StandardError(math.sqrt(float((excess**2).sum())) / len(excess), _KNOWN)
 
 
-def _period_of(numbers: Array, is_pause: Array) -> int | None:
+def _period_of(numbers: Array, is_pause: Array, limits: Mapping[str, float]) -> int | None:
     """Return the period, if the pauses are exactly the judged steps that are that far apart."""
     paused = numbers[is_pause]
-    if len(paused) < _FEWEST_IN_A_CYCLE:
+    if len(paused) < max(limits["fewest_periodic_pauses"], 2):
         return None
     period = int(np.diff(paused).min())
     return period if np.array_equal((numbers - paused[0]) % period == 0, is_pause) else None

@@ -1,0 +1,73 @@
+"""One GPU's operations, tied to the calls that launched them."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from frx.sources.runs.formats import events as ev
+from frx.sources.runs.passes.host import Host
+from frx.sources.runs.passes.spans import Spans
+from frx.table.table import Array
+
+
+class GpuWork:
+    """Each array has one entry for each operation, in the order of their starts."""
+
+    def __init__(self, ops: Array, host: Host) -> None:
+        self.ops = ops
+        self.host = host
+        self.is_kernel: Array = ops["kind"] == ev.KERNEL
+        self.launch = ev.launches_of(ops, host.calls)  # an index into the host's calls, or -1
+        self.has_launch: Array = self.launch >= 0
+
+    @cached_property
+    def issued(self) -> Array:
+        """When each operation was launched, or else when it started."""
+        if not len(self.host.calls):
+            return self.ops["start"]
+        return np.where(self.has_launch, self.host.calls["start"][self.launch], self.ops["start"])
+
+    def named(self, label: str) -> Array:
+        """Return which operations have a name of this kind."""
+        return self.host.names.match(label, self.ops)
+
+    def clip_overruns(self, tolerance: int) -> int:
+        """End each kernel that outlasts the next one on its stream where that one starts, and return their number.
+
+        One stream runs one thing at a time, so such a kernel's duration is wrong.
+        """
+        ops = self.ops
+        order = np.flatnonzero(self.is_kernel)
+        order = order[np.argsort(ops["lane"][order], kind="stable")]
+        this, following = order[:-1], order[1:]
+        on_one_stream = ops["lane"][this] == ops["lane"][following]
+        overruns = on_one_stream & (ops["end"][this] > ops["end"][following] + tolerance)
+        ops["end"][this[overruns]] = ops["start"][following[overruns]]
+        return int(overruns.sum())
+
+    def whole_window(self) -> Spans:
+        """Return the time from the first operation to the end of the last one, or of the host's last operator."""
+        end = self.host.events[ev.OPERATOR]["end"].max(initial=self.ops["end"].max())
+        return Spans.between(self.ops["start"].min(), end)
+
+    def done_with_work_before(self, time: int) -> int:
+        """Return when all that was launched before a time is done. The GPU can trail the host by a whole step."""
+        return int(self.ops["end"][self.issued < time].max(initial=time))
+
+    def step_edges(self, starts: Array, ends: Array) -> Array:
+        """Return the edges of the host's steps on the GPU, where a step is over when its work is done.
+
+        The host's own edges mislead: while it runs ahead, its first steps are shorter.
+        """
+        ops = self.ops
+        first_edge = starts[0]
+        own_starts = ops["start"][self.has_launch & (self.issued >= starts[0])]
+        if len(own_starts):
+            backlog = ops["end"][ops["start"] < own_starts.min()]
+            first_edge = backlog.max(initial=starts[0])
+        order = np.argsort(self.issued, kind="stable")
+        done = np.append(starts[0], np.maximum.accumulate(ops["end"][order]))
+        gpu_ends = np.maximum(ends, done[np.searchsorted(self.issued[order], ends)])
+        return np.maximum.accumulate(np.append(first_edge, gpu_ends))
