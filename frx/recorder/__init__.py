@@ -36,7 +36,7 @@ def start_from_environment() -> None:
 
 
 def start(settings: dict[str, Any]) -> Recorder:
-    """Hooks are installed once. A later start gives the same recorder new settings."""
+    """Start recording. Hooks are installed once, so a later start gives the same recorder new settings."""
     global active, _hooked
     if _hooked:
         _hooked.configure(settings)

@@ -18,16 +18,26 @@ from .clock import Clock
 from .events import EventLog
 from .tally import Tally
 
-MARKED, UPDATE, MARKED_OTHER, PASS = "marked", "update", "marked_other", "pass"
+# The kinds of step, from the best to the worst.
+MARKED = "marked"
+UPDATE = "update"
+MARKED_OTHER = "marked_other"  # marked by the user, but not as training
+PASS = "pass"
+
 _MOST_WARM_UP_UPDATES = 32
 _MOST_UNCLAIMED = 512
 
 
 class Boundaries:
+    """Is told what the loop does, and ends a step when that is due.
+
+    `cut` returns the tally since the last cut. `emit` gets each finished step, and whether it has just ended and is of
+    the kind that the run will be judged by.
+    """
+
     def __init__(
         self, clock: Clock, cut: Callable[[], Tally], emit: Callable[[Tally, bool], None], log: EventLog
     ) -> None:
-        """`emit` also learns whether the step has just ended, and is of the kind that the run will be judged by."""
         self._clock = clock
         self._cut = cut
         self._emit = emit
@@ -39,8 +49,8 @@ class Boundaries:
         self._updates = 0
         self._loaders: set[int] = set()
         self._models: set[int] = set()
-        self._iterator: Callable[[], Any] = type(None)
-        self._learning = False
+        self._iterator: Callable[[], Any] = lambda: None  # a weak reference to the latest loader's iterator
+        self._learning = False  # backward has run in this step
         self._unused_batch: int | None = None  # the loader whose batch no model has been called on
         self._unclaimed: list[Tally] = []  # stretches from batch to batch, with nothing seen in between
         self._claimed: list[Tally] = []  # those that turned out to be parts of the step that is under way
@@ -104,7 +114,8 @@ class Boundaries:
         )
         self._release()
         self._batches_are_steps = True
-        tallies, self._unclaimed = self._unclaimed, []
+        tallies = self._unclaimed
+        self._unclaimed = []
         for tally in tallies:
             self._emit(tally, False)
 
@@ -113,7 +124,7 @@ class Boundaries:
             self._emit(self._take(PASS), not self._optimizers)
 
     def updated(self, optimizer: int) -> None:
-        """Several optimizers make one step, until one of them updates again."""
+        """End a step at an update. Several optimizers make one step, until one of them updates again."""
         if self.kind == MARKED:
             return
         self.kind = UPDATE
@@ -125,20 +136,25 @@ class Boundaries:
             return
         if optimizer in self._updated:
             self._release()
-        tally.count = int(not self._held)
+        tally.count = 0 if self._held else 1
         self._held.append(tally)
         self._updated.add(optimizer)
 
     def _release(self) -> None:
-        held, self._held, self._updated = self._held, [], set()
+        """Emit the updates that were held back, as one step."""
+        held = self._held
+        self._held = []
+        self._updated = set()
         for part in held[1:]:
             held[0].join(part)
         if held:
             self._emit(held[0], True)
 
     def marking(self, is_training: bool) -> None:
-        if is_training or self.kind == PASS:
-            self.kind = MARKED if is_training else MARKED_OTHER
+        if is_training:
+            self.kind = MARKED
+        elif self.kind == PASS:
+            self.kind = MARKED_OTHER
 
     def marked(self, is_training: bool) -> None:
         if is_training or self.kind == MARKED_OTHER:

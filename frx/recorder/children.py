@@ -30,7 +30,8 @@ def refuse_unrecorded_children() -> None:
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "subprocess.Popen":
-            check(arguments[0], arguments[1], arguments[3])
+            program, words, _folder, environment = arguments
+            check(program, words, environment)
         elif event in ("os.exec", "os.posix_spawn"):
             check(*arguments)
         elif event == "os.system":
@@ -59,7 +60,7 @@ def _why_refused(command: list[str], environment: Mapping[str, str], scratch: st
 
 
 def _called_by_a_compiler() -> bool:
-    """torch.compile and Triton start compilers and workers, which write to their caches."""
+    """Return whether torch.compile or Triton is a caller. The programs that they start write to their caches."""
     frame: Any = sys._getframe()
     while frame and not frame.f_globals.get("__name__", "").startswith(("torch._inductor", "triton")):
         frame = frame.f_back

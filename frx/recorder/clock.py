@@ -5,11 +5,12 @@ from __future__ import annotations
 from time import perf_counter
 from typing import Any
 
-from .tally import Tally
+from .tally import ENTRIES, SELF_S, TOTAL_S, Tally
 
 OTHER = "other"
 # Whatever runs inside one of these is part of it.
 WAITS = frozenset(("input", "checkpoint", "compile", "sync", "copy", "communication"))
+WORK = frozenset(("forward", "backward", "optimizer"))
 
 
 class Clock:
@@ -17,13 +18,15 @@ class Clock:
         self.tally = Tally()
         self.phase = OTHER
         self._stack: list[tuple[str, Any]] = []  # the phase to return to, and the wait to charge
-        self._ranges: list[int] = []
-        self._depths: dict[int, int] = {}
+        self._ranges: list[int] = []  # the markers that are open, the innermost last
+        self._depths: dict[int, int] = {}  # by marker, how often it is open
         self._since = self._ranges_since = perf_counter()
 
     @property
     def wait(self) -> Any:
-        return self._stack[-1][1]
+        """What the current phase is charged to, if it is a wait."""
+        _, wait = self._stack[-1]
+        return wait
 
     def enter(self, phase: str, wait: Any = None) -> None:
         self._charge()
@@ -38,14 +41,17 @@ class Clock:
                 self.tally.waits[wait] = self.tally.waits.get(wait, 0.0) + spent
 
     def _charge(self) -> float:
-        now, tally = perf_counter(), self.tally
-        spent, self._since = now - self._since, now
+        now = perf_counter()
+        spent = now - self._since
+        self._since = now
+        tally = self.tally
         tally.duration += spent
         if self.phase != OTHER:
             tally.phases[self.phase] = tally.phases.get(self.phase, 0.0) + spent
         return spent
 
     def settle(self) -> Tally:
+        """Bring the tally up to now, and return it."""
         self._charge()
         if self._ranges:
             self._charge_ranges()
@@ -56,17 +62,19 @@ class Clock:
         self._since = self._ranges_since = perf_counter()
 
     def cut(self) -> Tally:
-        done, self.tally = self.settle(), Tally()
+        """Return the tally, and begin a new one."""
+        done = self.settle()
+        self.tally = Tally()
         return done
 
     def open_range(self, marker: int, entries: int) -> None:
         self._charge_ranges()
         self._ranges.append(marker)
         self._depths[marker] = self._depths.get(marker, 0) + 1
-        self.tally.ranges.setdefault(marker, [0.0, 0.0, 0])[2] += entries
+        self.tally.ranges.setdefault(marker, [0.0, 0.0, 0])[ENTRIES] += entries
 
     def close_range(self, marker: int) -> None:
-        """Coroutines close theirs in any order."""
+        """Close a marker's latest range. It need not be the innermost, since coroutines close theirs in any order."""
         if marker in self._depths:
             self._charge_ranges()
             at = len(self._ranges) - 1
@@ -78,9 +86,11 @@ class Clock:
                 del self._depths[marker]
 
     def _charge_ranges(self) -> None:
-        now, ranges = perf_counter(), self.tally.ranges
-        spent, self._ranges_since = now - self._ranges_since, now
+        now = perf_counter()
+        spent = now - self._ranges_since
+        self._ranges_since = now
+        ranges = self.tally.ranges
         for marker in self._depths:
-            ranges.setdefault(marker, [0.0, 0.0, 0])[0] += spent
+            ranges.setdefault(marker, [0.0, 0.0, 0])[TOTAL_S] += spent
         if self._ranges:
-            ranges[self._ranges[-1]][1] += spent
+            ranges[self._ranges[-1]][SELF_S] += spent

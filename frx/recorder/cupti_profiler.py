@@ -46,49 +46,61 @@ class CuptiProfiler:
 
     def __init__(self, path: str) -> None:
         cupti = _import_cupti()
-        self._cupti, self._path, kinds = cupti, path, cupti.ActivityKind
+        self._cupti = cupti
+        self._path = path
+        kinds = cupti.ActivityKind
         self._kinds = (kinds.CONCURRENT_KERNEL, kinds.MEMCPY, kinds.MEMSET, kinds.RUNTIME, kinds.DRIVER)
         self._events: list[dict[str, Any]] = []
         self._origin = cupti.get_timestamp()
-        self._edges: list[int] = []
+        self._edges: list[int] = []  # the times at which steps begin and end
         self._thread = threading.get_ident() & 0xFFFFFFFF  # as CUPTI numbers threads
         cupti.activity_register_callbacks(lambda: (_BUFFER_BYTES, 0), self._take)
         for kind in self._kinds:
             cupti.activity_enable(kind)
 
     def _add(self, category: str, name: str, where: tuple[int, int], times: tuple[int, int], **args: Any) -> None:
-        if times[0] and times[1] >= times[0]:  # a record that was flushed unfinished has no times
-            event = {"ph": "X", "cat": category, "name": name, "pid": where[0], "tid": where[1], "args": args}
-            self._events.append({**event, "ts": (times[0] - self._origin) / 1e3, "dur": (times[1] - times[0]) / 1e3})
+        start, end = times
+        if start and end >= start:  # a record that was flushed unfinished has no times
+            pid, tid = where
+            event = {"ph": "X", "cat": category, "name": name, "pid": pid, "tid": tid, "args": args}
+            self._events.append({**event, "ts": (start - self._origin) / 1e3, "dur": (end - start) / 1e3})
 
     def _take(self, records: Iterable[Any]) -> None:
-        kinds, domains = self._cupti.ActivityKind, self._cupti.CallbackDomain
-        for one in records:
-            times, link = (one.start, one.end), {"correlation": one.correlation_id}
-            if one.kind in (kinds.RUNTIME, kinds.DRIVER):
-                domain = domains.RUNTIME_API if one.kind == kinds.RUNTIME else domains.DRIVER_API
-                name = re.sub(r"_v\d{4,}$", "", self._cupti.get_callback_name(domain, one.cbid))  # cudaMalloc_v3020
-                self._add("cuda_runtime", name, (os.getpid(), one.thread_id), times, **link)
-                continue
-            where = (one.device_id, one.stream_id)
-            if one.kind == kinds.CONCURRENT_KERNEL:
-                self._add("kernel", one.name, where, times, grid=[one.grid_x, one.grid_y, one.grid_z], **link)
-            elif one.kind == kinds.MEMCPY:
-                sides = " -> ".join(_MEMORY.get(kind, "Other") for kind in (one.src_kind, one.dst_kind))
-                self._add("gpu_memcpy", f"Memcpy {_DIRECTIONS.get(one.copy_kind, '')} ({sides})", where, times, **link)
+        kinds = self._cupti.ActivityKind
+        domains = self._cupti.CallbackDomain
+        for record in records:
+            if record.kind == kinds.RUNTIME:
+                self._add_call(record, domains.RUNTIME_API)
+            elif record.kind == kinds.DRIVER:
+                self._add_call(record, domains.DRIVER_API)
+            elif record.kind == kinds.CONCURRENT_KERNEL:
+                self._add_gpu_work(record, "kernel", record.name, grid=[record.grid_x, record.grid_y, record.grid_z])
+            elif record.kind == kinds.MEMCPY:
+                sides = " -> ".join(_MEMORY.get(kind, "Other") for kind in (record.src_kind, record.dst_kind))
+                self._add_gpu_work(record, "gpu_memcpy", f"Memcpy {_DIRECTIONS.get(record.copy_kind, '')} ({sides})")
             else:
-                self._add("gpu_memset", "Memset", where, times, **link)
+                self._add_gpu_work(record, "gpu_memset", "Memset")
+
+    def _add_call(self, record: Any, domain: int) -> None:
+        name = re.sub(r"_v\d{4,}$", "", self._cupti.get_callback_name(domain, record.cbid))  # cudaMalloc_v3020
+        where = (os.getpid(), record.thread_id)
+        self._add("cuda_runtime", name, where, (record.start, record.end), correlation=record.correlation_id)
+
+    def _add_gpu_work(self, record: Any, category: str, name: str, **args: Any) -> None:
+        where = (record.device_id, record.stream_id)
+        self._add(category, name, where, (record.start, record.end), **args, correlation=record.correlation_id)
 
     def step(self) -> None:
         self._edges.append(self._cupti.get_timestamp())
 
     def annotate(self, phase: str) -> Callable[[], Any]:
-        now, where = self._cupti.get_timestamp, (os.getpid(), self._thread)
+        now = self._cupti.get_timestamp
+        where = (os.getpid(), self._thread)
         start = now()
         return lambda: self._add("user_annotation", _NAMES.get(phase, phase), where, (start, now()))
 
     def leave_to_parent(self) -> None:
-        """A forked child makes no CUDA calls, so CUPTI records nothing there."""
+        """Do nothing: a forked child makes no CUDA calls, so CUPTI records nothing there."""
 
     def stop(self, may_wait: bool, may_detach: bool) -> bool:
         """Write the trace. Return whether CUPTI stays attached: it does, since only a CUDA callback may detach it."""

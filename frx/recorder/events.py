@@ -9,13 +9,8 @@ from os import open as open_descriptor  # the original, if writes are redirected
 from typing import Any
 
 FORMAT_VERSION = 1
-HOST_COLUMNS = (
-    "job.cores_busy",
-    "host.cores",
-    "job.memory [MiB]",
-    "host.used [MiB]",
-    "host.total [MiB]",
-)  # of host_metrics.csv
+# The columns of host_metrics.csv.
+HOST_COLUMNS = ("job.cores_busy", "host.cores", "job.memory [MiB]", "host.used [MiB]", "host.total [MiB]")
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -30,7 +25,10 @@ class EventLog:
         self.write_all(kind, [fields])
 
     def write_all(self, kind: str, events: list[dict[str, Any]], **shared: Any) -> None:
-        """One write keeps processes apart. No descriptor stays open, since a workload may close and reuse it."""
+        """Append events in one write, which keeps the lines of different processes apart.
+
+        No descriptor stays open, since a workload may close and reuse it.
+        """
         head = {"event_type": kind, "frx": FORMAT_VERSION, "pid": os.getpid(), **shared}
         lines = "".join(_encode({**head, **fields}) + "\n" for fields in events)
         try:

@@ -61,7 +61,8 @@ class GraphHooks:
                 return original(graph, *arguments, **options)
             if not recorder.journal.timer:
                 recorder.saw_gpu()
-            entered = recorder.idle and not recorder.skim and recorder.enter_model("replay", id(graph), None)
+            is_timed = recorder.idle and not recorder.step_sampler
+            entered = is_timed and recorder.enter_model("replay", id(graph), None)
             try:
                 result = original(graph, *arguments, **options)
             finally:

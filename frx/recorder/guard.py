@@ -17,8 +17,8 @@ def guarded(method: Method) -> Method:
 
     @functools.wraps(method)
     def call(self: Any, *arguments: Any) -> Any:
-        done_s = self.own_time_s - perf_counter()  # so that a nested call is not counted twice
-        dynamo = self.set_dynamo and self.set_dynamo(None)
+        offset_s = self.own_time_s - perf_counter()  # the total is set and not added to, so a nested call counts once
+        dynamo = self.set_dynamo(None) if self.set_dynamo else None
         try:
             return method(self, *arguments)
         except Exception as error:
@@ -26,7 +26,7 @@ def guarded(method: Method) -> Method:
         finally:
             if dynamo is not None:
                 self.set_dynamo(dynamo)
-            self.own_time_s = done_s + perf_counter()
+            self.own_time_s = offset_s + perf_counter()
 
     return cast(Method, call)
 

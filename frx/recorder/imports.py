@@ -33,7 +33,7 @@ class _Watcher:
             spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         finally:
             cls._searching.discard(name)
-        loader: Any = spec and spec.loader
+        loader: Any = spec.loader if spec else None
         if hasattr(loader, "exec_module") and hasattr(loader, "__dict__") and not isinstance(loader, type):
             execute = loader.exec_module
 

@@ -41,19 +41,22 @@ def why_unrecorded(command: Sequence[str], environment: Mapping[str, str]) -> st
 
 
 def _isolating_flag(arguments: Sequence[str]) -> str | None:
+    """Return the letter of a flag that keeps Python from loading sitecustomize through PYTHONPATH."""
     words = iter(arguments)
     for word in words:
         if word == "-" or not word.startswith("-"):
             break
         if word == "--check-hash-based-pycs":
             next(words, None)
-        for at, letter in enumerate("" if word.startswith("--") else word[1:], 2):
+        if word.startswith("--"):
+            continue
+        for length, letter in enumerate(word[1:], 2):
             if letter in "IES":
                 return letter
             if letter in "cm":
                 return None
             if letter in "WX":  # its value is the rest of the word, or the next one
-                if at == len(word):
+                if length == len(word):
                     next(words, None)
                 break
     return None

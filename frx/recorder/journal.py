@@ -16,24 +16,28 @@ _MOST_WAITING = 64
 _RECORDS_PER_SIZE = 200  # then groups double, by count, so that the ranks' records stay aligned
 _MEMORY_EVERY_S = 1.0
 # A step leaves the CPU's caches cold, so brief ones cost far less if several are written together.
-_WRITTEN_AT_ONCE, _WRITE_EVERY_S = 100, 0.5
+_WRITE_EVERY_S = 0.5
+_WRITTEN_AT_ONCE = 100  # the first steps are not held back
 
 
 class Journal:
     def __init__(self, log: EventLog, single_steps: int) -> None:
-        self._log, self._single_steps = log, single_steps
+        self._log = log
+        self._single_steps = single_steps  # how many get a record each, before groups begin
         self._waiting: deque[Tally] = deque()
         self._group: Tally | None = None
-        self._written: dict[str, int] = {}
+        self._written: dict[str, int] = {}  # the number of records, by kind of step
         self._lines: list[dict[str, Any]] = []
         self._added = 0
-        self._memory_due = self._write_due = 0.0
+        self._memory_due = 0.0
+        self._write_due = 0.0
         self._shapes: Any = None
         self.timer: StreamTimer | None = None
 
     def add(self, tally: Tally) -> None:
         if tally.shapes:
-            tally.shape_changes, self._shapes = int(self._shapes not in (None, tally.shapes)), tally.shapes
+            tally.shape_changes = 0 if self._shapes in (None, tally.shapes) else 1
+            self._shapes = tally.shapes
         self._waiting.append(tally)
         self._added += 1
         if (now := monotonic()) >= self._write_due or self._added <= _WRITTEN_AT_ONCE:
@@ -48,29 +52,33 @@ class Journal:
         self._write()
 
     def _drain(self, most: int) -> None:
+        """Move the steps whose GPU figures are in to their groups. At most `most` others go on waiting."""
         waiting = self._waiting
         if self.timer:
             self.timer.poll()
         while waiting and (not waiting[0].unresolved or len(waiting) > most):
             tally = waiting.popleft()
-            tally.gpu_timed &= not tally.unresolved
+            if tally.unresolved:
+                tally.gpu_timed = False
             if self._group and self._group.kind == tally.kind:
                 self._group.add(tally)
             else:
                 self._close_group()
                 self._group = tally
             beyond = self._written.get(tally.kind, 0) - self._single_steps
-            if beyond < 0 or self._group.count >= 2 << beyond // _RECORDS_PER_SIZE:
+            if beyond < 0 or self._group.count >= 2 << (beyond // _RECORDS_PER_SIZE):
                 self._close_group()
 
     def _close_group(self) -> None:
-        group, self._group = self._group, None
+        group = self._group
+        self._group = None
         if group:
             self._written[group.kind] = self._written.get(group.kind, 0) + 1
             self._lines.append(group.fields())
 
     def _write(self) -> None:
-        lines, self._lines = self._lines, []
+        lines = self._lines
+        self._lines = []
         if lines:
             if monotonic() >= self._memory_due:
                 self._memory_due = monotonic() + _MEMORY_EVERY_S
@@ -83,7 +91,7 @@ class Journal:
             import resource
 
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            memory["host"] = peak if sys.platform == "darwin" else peak << 10
+            memory["host"] = peak if sys.platform == "darwin" else peak << 10  # Linux counts in KiB
         return memory
 
 

@@ -16,11 +16,13 @@ from .patching import Function, replace
 
 LOADER_SETTINGS = ("num_workers", "prefetch_factor", "persistent_workers", "pin_memory", "batch_size")
 _WATCHED_FETCHES = 8
+_UNKNOWN_PLACE = ("", 0)
 
 
 class LoaderOverrides:
     def __init__(self, torch: Any, tune: dict[str, Any], log: EventLog) -> None:
-        self._torch, self._log = torch, log
+        self._torch = torch
+        self._log = log
         self._wanted = {name: value for name, value in tune["apply"].items() if name in LOADER_SETTINGS}
         self._places = {tuple(place) for place in tune["loaders"]}
         self._by_dataset: dict[int, Any] = {}
@@ -41,22 +43,26 @@ class LoaderOverrides:
         def made(loader: Any, /, *arguments: Any, **options: Any) -> None:
             caller = sys._getframe(1)
             found = user_places(caller, 3)
-            place = found[0][:2] if found else ("", 0)
+            file, line, function = found[0] if found else (*_UNKNOWN_PLACE, None)
+            place = (file, line)
             with contextlib.suppress(TypeError):  # the original will say what is wrong
                 given = dict(signature.bind(loader, *arguments, **options).arguments)
                 dataset = given["dataset"]
-                if not found or found[0][2] != caller.f_code.co_name:  # a library rebuilds the user's loader
+                if function != caller.f_code.co_name:  # a library rebuilds the user's loader
                     place = self._by_dataset.get(id(dataset), place)
                 self._by_dataset[id(dataset)] = place
                 if place in self._places and self._wanted:
-                    given.pop(next(iter(given)))
-                    arguments, options = (), {**given, **self._allowed(given)}
+                    given.pop(next(iter(given)))  # self
+                    arguments = ()
+                    options = {**given, **self._allowed(given)}
             original(loader, *arguments, **options)
-            loader._frx_place, loader._frx_callers = place, [one[:2] for one in found[1:]]
+            loader._frx_place = place
+            loader._frx_callers = [(file, line) for file, line, _ in found[1:]]
 
         return made
 
     def _allowed(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Return the wanted settings that a loader with these arguments can take."""
         refused: set[str] = set()
         if isinstance(given["dataset"], self._torch.utils.data.IterableDataset):  # each worker would yield all of it
             refused |= {"num_workers", "persistent_workers"}
@@ -67,7 +73,7 @@ class LoaderOverrides:
     def _started(self, original: Function) -> Function:
         def started(iterator: Any, loader: Any, *arguments: Any, **options: Any) -> None:
             original(iterator, loader, *arguments, **options)
-            place = iterator._frx_place = getattr(loader, "_frx_place", ("", 0))
+            place = iterator._frx_place = getattr(loader, "_frx_place", _UNKNOWN_PLACE)
             seen = self.seen.setdefault(
                 place, {"place": place, "fetched": 0, "callers": getattr(loader, "_frx_callers", [])}
             )
@@ -91,7 +97,7 @@ class LoaderOverrides:
         return counted
 
     def backlog(self) -> tuple[int, int]:
-        """The batches that workers were asked for and have not finished, and those delivered so far."""
+        """Return the batches that workers were asked for and have not finished, and those delivered so far."""
         owed = 0
         for reference in self._iterators.values():
             with contextlib.suppress(AttributeError, NotImplementedError, OSError):
@@ -100,7 +106,7 @@ class LoaderOverrides:
 
     def _restarted(self, original: Function) -> Function:
         def restarted(iterator: Any, loader: Any, first_iter: bool = False) -> None:
-            """New workers would have drawn a seed here. Without it, every later shuffle would differ."""
+            # New workers would have drawn a seed here. Without it, every later shuffle would differ.
             if not first_iter and getattr(loader, "_frx_place", None) in self._places:
                 self._torch.empty((), dtype=self._torch.int64).random_(generator=loader.generator)
             original(iterator, loader, first_iter)
@@ -108,6 +114,8 @@ class LoaderOverrides:
         return restarted
 
     def _watched(self, original: Function) -> Function:
+        """Wrap a fetch so that it reports whether the dataset draws random numbers."""
+
         def watched(fetcher: Any, indices: Any) -> Any:
             self._fetches += 1
             if self._fetches > _WATCHED_FETCHES:
@@ -121,18 +129,28 @@ class LoaderOverrides:
         return watched
 
     def _generators(self) -> list[tuple[Function, Function, Function]]:
-        """How to read, restore and seed each global one."""
-        own, numpy = self._torch.default_generator, sys.modules.get("numpy.random")
-        known = [(own.get_state, own.set_state, own.manual_seed), (random.getstate, random.setstate, random.seed)]
-        return known + ([(numpy.get_state, numpy.set_state, numpy.seed)] if numpy else [])
+        """Return the functions that read, restore and seed each global random generator."""
+        default = self._torch.default_generator
+        generators: list[tuple[Function, Function, Function]] = [
+            (default.get_state, default.set_state, default.manual_seed),
+            (random.getstate, random.setstate, random.seed),
+        ]
+        if numpy := sys.modules.get("numpy.random"):
+            generators.append((numpy.get_state, numpy.set_state, numpy.seed))
+        return generators
 
     def _fingerprint(self) -> list[Any]:
-        torchs, pythons, *numpys = (read() for read, _, _ in self._generators())
-        return [torchs.tolist(), pythons, *((state[1].tolist(), state[2]) for state in numpys)]
+        """Return the generators' states, in a form that can be compared."""
+        of_torch, of_python, *of_numpy = (read() for read, _, _ in self._generators())
+        return [of_torch.tolist(), of_python, *((keys.tolist(), position) for _, keys, position, *_ in of_numpy)]
 
     def _aligned(self, original: Function) -> Function:
+        """Wrap a fetch so that its indices seed it.
+
+        Random augmentation then gives a batch the same values in any process, and the losses can be compared.
+        """
+
         def aligned(fetcher: Any, indices: Any) -> Any:
-            """Random augmentation then gives a batch the same values in any process, and the losses can be compared."""
             generators = self._generators()
             states = [read() for read, _, _ in generators]
             for _, _, seed in generators:

@@ -73,7 +73,7 @@ class LoopHooks:
                 run = module._call_impl
             else:
                 run = functools.partial(original, module)
-            if recorder.skim or not recorder.idle or get_ident() != recorder.thread:
+            if recorder.step_sampler or not recorder.idle or get_ident() != recorder.thread:
                 return run(*arguments, **options)
             if not recorder.enter_model("forward", id(module), arguments or options):
                 return run(*arguments, **options)
@@ -90,7 +90,7 @@ class LoopHooks:
         recorder = self._recorder
 
         def scale(scaler: Any, outputs: Any) -> Any:
-            if not recorder.compiling() and not recorder.skim and recorder.is_timing():
+            if not recorder.compiling() and not recorder.step_sampler and recorder.is_timing():
                 recorder.saw_loss(outputs)
                 self._loss_is_scaled = True
             return original(scaler, outputs)
@@ -112,7 +112,7 @@ class LoopHooks:
             if recorder.compiling() or recorder.in_backward or get_ident() != recorder.thread:
                 return original(tensors, *arguments, **options)
             entered = False
-            if not recorder.skim or recorder.is_data_parallel:
+            if not recorder.step_sampler or recorder.is_data_parallel:
                 entered = recorder.enter_backward(self._loss_among(tensors, options))
             recorder.in_backward = True
             try:
@@ -122,7 +122,8 @@ class LoopHooks:
                 if entered:
                     recorder.leave()
                 if self._updated_in_backward:
-                    optimizer, self._updated_in_backward = self._updated_in_backward, None
+                    optimizer = self._updated_in_backward
+                    self._updated_in_backward = None
                     recorder.updated(optimizer)
 
         return backward
@@ -162,7 +163,8 @@ class LoopHooks:
         def hook_after(original: Function) -> Any:
             def patch() -> None:
                 original()
-                kinds, self._optimizer_kinds = self._optimizer_kinds, []
+                kinds = self._optimizer_kinds
+                self._optimizer_kinds = []
                 for kind in kinds:
                     self._hook_step(kind)
 
@@ -179,7 +181,7 @@ class LoopHooks:
                 return original(optimizer, *arguments, **options)
             if not self._is_loops_update(id(optimizer)):
                 return original(optimizer, *arguments, **options)
-            entered = not recorder.skim and recorder.idle and recorder.enter("optimizer")
+            entered = not recorder.step_sampler and recorder.idle and recorder.enter("optimizer")
             # A closure holds the forward and backward passes, as under Lightning.
             if entered and callable(options.get("closure")):
                 options["closure"] = self._outside(options["closure"])
@@ -198,6 +200,7 @@ class LoopHooks:
         return step
 
     def _outside(self, closure: Function) -> Function:
+        """Wrap a closure so that its time is not the optimizer's."""
         return in_phase(self._recorder, OTHER, "", closure)
 
     def _is_loops_update(self, optimizer: int) -> bool:
@@ -211,6 +214,6 @@ class LoopHooks:
             return False
         if self._is_stepping:
             return False
-        if not recorder.skim:
+        if not recorder.step_sampler:
             recorder.adopt_thread()
         return get_ident() == recorder.thread

@@ -20,7 +20,8 @@ from .recorder import Recorder
 
 
 def mark_on_import(markers: Sequence[Marker], recorder: Recorder) -> None:
-    marking, ranges = _Marking(markers, recorder), Ranges(markers, recorder)
+    marking = _Marking(markers, recorder)
+    ranges = Ranges(markers, recorder)
     vars(builtins).update(
         __frx_range__=ranges.range, __frx_call__=ranges.call, __frx_pause__=ranges.pause, __frx_resume__=ranges.resume
     )
@@ -41,21 +42,23 @@ def mark_on_import(markers: Sequence[Marker], recorder: Recorder) -> None:
 
 class _Marking:
     def __init__(self, markers: Sequence[Marker], recorder: Recorder) -> None:
-        self._markers, self._recorder = markers, recorder
+        self._markers = markers
+        self._recorder = recorder
         self._file_names = {os.path.basename(marker.get("file") or "") for marker in markers}
 
     def markers_of(self, path: str, module: str) -> list[Marker]:
-        name, is_main = os.path.basename(path), module == "__main__"
+        name = os.path.basename(path)
+        is_main = module == "__main__"
         modules = (module, name.removesuffix(".py")) if is_main else (module,)
         real = os.path.realpath(path) if is_main or name in self._file_names else None
-        return [m for m in self._markers if (m["file"] == real if m.get("file") else m["module"] in modules)]
+        return [one for one in self._markers if (one["file"] == real if one.get("file") else one["module"] in modules)]
 
     def code(self, path: str, module: str) -> CodeType | None:
-        """None leaves the file to Python, which also reports its syntax errors."""
+        """Return a file's marked code. None leaves the file to Python, which also reports its syntax errors."""
         markers = self.markers_of(path, module)
         if not markers:
             return None
-        code, outcome = None, dict[int, Any]()
+        code = None
         try:
             with open(path, "rb") as file:
                 source = decode_source(file.read())
@@ -76,7 +79,7 @@ class _Marking:
 
 
 def _take_over_script(marking: _Marking) -> None:
-    """Python loads a script with no import hook, but announces it to audit hooks. So it is run from there."""
+    """Run the marked script from an audit hook: Python loads a script with no import hook, but announces it there."""
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event != "cpython.run_file" or not (code := marking.code(arguments[0], "__main__")):
@@ -88,7 +91,8 @@ def _take_over_script(marking: _Marking) -> None:
         except SystemExit:
             raise
         except BaseException as error:
-            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            if error.__traceback__:
+                error.__traceback__ = error.__traceback__.tb_next  # without this frame
             sys.excepthook(type(error), error, error.__traceback__)
             raise SystemExit(130 if isinstance(error, KeyboardInterrupt) else 1) from None
         raise SystemExit(0)

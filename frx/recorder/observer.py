@@ -50,7 +50,7 @@ class Observer:
                     self._follow_device(tensor)
 
     def _follow_device(self, tensor: Any) -> None:
-        """Events go to the device that the job uses. Any other would get a context."""
+        """Take a tensor's GPU for the one to record events on. Any other GPU would get a context."""
         if self._journal.timer or not tensors.is_plain(tensor):
             return
         if tensor.is_cuda:

@@ -18,6 +18,7 @@ _MOST_LINKS = 40
 
 
 def _kind(path: str) -> int:
+    """Return the type of a file, or 0 if there is none."""
     try:
         return stat.S_IFMT(lstat(path).st_mode)
     except (OSError, ValueError):
@@ -30,17 +31,20 @@ def _error(number: int, path: str) -> OSError:
 
 class Overlay:
     def __init__(self, scratch: str) -> None:
-        self._files, self._gone = os.path.join(scratch, "files"), os.path.join(scratch, "gone")
+        self._files = os.path.join(scratch, "files")
+        self._gone = os.path.join(scratch, "gone")
         with open(os.path.join(scratch, "direct.json"), encoding="utf-8") as file:
             self._direct = tuple(folder + "/" for folder in json.load(file))
-        self._folders: dict[str, str] = {}
+        self._folders: dict[str, str] = {}  # those that were resolved already
 
     def visible(self, path: str) -> str:
-        """A path inside the mirror, as the workload knows it."""
-        return (path[len(self._files) :] or "/") if (path + "/").startswith(self._files + "/") else path
+        """Return a path inside the mirror, as the workload knows it."""
+        if (path + "/").startswith(self._files + "/"):
+            return path[len(self._files) :] or "/"
+        return path
 
     def resolve(self, path: Any, follow: bool, dir_fd: int | None = None) -> str:
-        """The one name of a file: absolute, and with no link in it but perhaps the last part."""
+        """Return the one name of a file: absolute, and with no link in it but perhaps the last part."""
         name = os.fsdecode(path)
         if not name:
             raise _error(errno.ENOENT, name)
@@ -65,7 +69,7 @@ class Overlay:
         return os.path.join(self._gone, hashlib.sha256(os.fsencode(name)).hexdigest())
 
     def where(self, name: str) -> str:
-        """Where to read it. For a deleted file, a place that does not exist."""
+        """Return where to read a file. For a deleted one, that is a place that does not exist."""
         if self.is_direct(name):
             return name
         mirrored = _kind(self._files + name)
@@ -74,7 +78,7 @@ class Overlay:
         return self._files + name if mirrored or _kind(self._tombstone(name)) else name
 
     def writable(self, name: str, keep: bool) -> str:
-        """Where to write it. With `keep`, its present content is there."""
+        """Return where to write a file. With `keep`, its present content is there."""
         source = self.where(name)
         kind = _kind(source)
         if self.is_direct(name) or kind not in (0, stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
@@ -96,7 +100,7 @@ class Overlay:
                 return
 
     def is_untouched(self, folder: str) -> bool:
-        """Whatever changes a folder's entries mirrors the folder."""
+        """Return whether a folder's entries are as they were. Whatever changes them mirrors the folder."""
         return self.where(folder) == folder and not _kind(self._files + folder)
 
     def names_in(self, name: str) -> list[str]:
@@ -108,38 +112,42 @@ class Overlay:
 
     def remove(self, name: str, is_folder: bool) -> None:
         self._folders.clear()
+        delete = rmdir if is_folder else unlink
         if self.is_direct(name):
-            return (rmdir if is_folder else unlink)(name)
+            delete(name)
+            return
         kind = _kind(self.where(name))
-        if not kind or is_folder != (kind == stat.S_IFDIR):
-            raise _error(errno.ENOENT if not kind else errno.ENOTDIR if is_folder else errno.EISDIR, name)
+        if not kind:
+            raise _error(errno.ENOENT, name)
+        if is_folder != (kind == stat.S_IFDIR):
+            raise _error(errno.ENOTDIR if is_folder else errno.EISDIR, name)
         if is_folder and self.names_in(name):
             raise _error(errno.ENOTEMPTY, name)
         self._mirror_folder(os.path.dirname(name))
         os.close(open_descriptor(self._tombstone(name), os.O_WRONLY | os.O_CREAT, 0o600))
         if _kind(self._files + name):
-            (rmdir if is_folder else unlink)(self._files + name)
-        return None
+            delete(self._files + name)
 
     def move(self, source: str, target: str) -> None:
-        kind, replaced = _kind(self.where(source)), _kind(self.where(target))
+        kind = _kind(self.where(source))
         if not kind:
             raise _error(errno.ENOENT, source)
         if source == target:
-            return None
+            return
         if self.is_direct(source) and self.is_direct(target):
-            return rename(source, target)
+            rename(source, target)
+            return
         if (target + "/").startswith(source + "/"):
             raise _error(errno.EINVAL, target)
-        if replaced:
+        if _kind(self.where(target)):
             self.remove(target, kind == stat.S_IFDIR)
         if kind == stat.S_IFDIR:
-            mkdir(self.writable(target, False))
+            mkdir(self.writable(target, keep=False))
             for entry in self.names_in(source):
                 self.move(os.path.join(source, entry), os.path.join(target, entry))
         else:
-            _copy(self.where(source), self.writable(target, False), True)
-        return self.remove(source, kind == stat.S_IFDIR)
+            _copy(self.where(source), self.writable(target, keep=False), with_content=True)
+        self.remove(source, kind == stat.S_IFDIR)
 
 
 def _copy(source: str, target: str, with_content: bool) -> None:

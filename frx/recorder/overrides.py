@@ -19,17 +19,20 @@ from .recorder import Recorder
 from .tally import Tally
 
 ALLOCATOR = "PYTORCH_CUDA_ALLOC_CONF"
-_MOST_MODELS, _MOST_FILES = 8, 300
+_MOST_MODELS = 8
+_MOST_FILES = 300
 
 
 class Overrides:
     def __init__(self, recorder: Recorder) -> None:
-        self._recorder, self._tune = recorder, recorder.settings["tune"]
+        self._recorder = recorder
+        self._tune = recorder.settings["tune"]
         self._wanted = self._tune["apply"]
         self._torch: Any = None
         self._models: dict[int, dict[str, Any]] = {}
         self._backlogs: list[tuple[int, int]] = []
-        self._is_inside = self._is_applied = False
+        self._is_inside = False  # a model's call, so the modules that it calls are its layers
+        self._is_applied = False
         self._autocast = "off"
         # A script that seeds itself overrides these. One that does not gets the same losses in every trial.
         self._seed = rank() or 0
@@ -44,8 +47,10 @@ class Overrides:
         replace(torch, "nn.Module.__call__", self._module_call)
 
     def _apply(self) -> None:
-        """As the loop starts, so that it comes after the script's own settings."""
-        torch, wanted, self._is_applied = self._torch, self._wanted, True
+        """Set torch's global switches. This is done as the loop starts, to come after the script's own settings."""
+        self._is_applied = True
+        torch = self._torch
+        wanted = self._wanted
         if "threads" in wanted:
             torch.set_num_threads(wanted["threads"])
         if "cudnn_benchmark" in wanted:
@@ -63,7 +68,7 @@ class Overrides:
                 return original(module, *arguments, **options)
             self._is_inside = True
             try:
-                model = self._models.get(id(module)) or self._meet(module, sys._getframe(1))
+                model = self._models.get(id(module)) or self._note_model(module, sys._getframe(1))
                 if not model or "autocast" not in self._wanted:
                     return original(module, *arguments, **options)
                 precision = getattr(self._torch, self._wanted["autocast"])
@@ -82,8 +87,8 @@ class Overrides:
         except TypeError:  # before torch 2.4
             return bool(self._torch.is_autocast_cpu_enabled() if device == "cpu" else self._torch.is_autocast_enabled())
 
-    def _meet(self, module: Any, caller: FrameType) -> dict[str, Any] | None:
-        """A model is a module with parameters that the loop calls."""
+    def _note_model(self, module: Any, caller: FrameType) -> dict[str, Any] | None:
+        """Describe a module that the loop calls, and compile it if wanted. One without parameters is no model."""
         if not self._is_applied:
             self._apply()
         parameter = next(module.parameters(), None)
@@ -98,18 +103,22 @@ class Overrides:
             "device": parameter.device.type,
             "convolutions": any(isinstance(one, self._torch.nn.modules.conv._ConvNd) for one in module.modules()),
         }
-        self._autocast = "on" if self._is_casting(parameter.device.type) else self._autocast
+        if self._is_casting(parameter.device.type):
+            self._autocast = "on"
         if "compile" in self._wanted:
-            __import__("torch._inductor.config")
-            self._torch._inductor.config.fallback_random = True  # or dropout would draw other numbers than before
-            if model["is_torchs"]:  # .compile() passes over torch's own classes, such as Sequential
-                module.forward = self._torch.compile(module.forward, mode=self._wanted["compile"])
-            else:
-                module.compile(mode=self._wanted["compile"])
+            self._compile(module, model["is_torchs"])
         return model
 
+    def _compile(self, module: Any, is_torchs: bool) -> None:
+        __import__("torch._inductor.config")
+        self._torch._inductor.config.fallback_random = True  # or dropout would draw other numbers than before
+        if is_torchs:  # .compile() passes over torch's own classes, such as Sequential
+            module.forward = self._torch.compile(module.forward, mode=self._wanted["compile"])
+        else:
+            module.compile(mode=self._wanted["compile"])
+
     def step_ends(self, number: int, tally: Tally) -> None:
-        """At the edges of the time measured, work that is still queued belongs to the steps that queued it."""
+        """At the edges of the time measured, charge the work that is still queued to the steps that queued it."""
         if self._torch and not self._is_applied:
             self._apply()
         if self._torch and number in self._tune["edges"]:
@@ -121,6 +130,7 @@ class Overrides:
             clock.skip()
 
     def report(self) -> None:
+        """Write the settings that were in force, and what was seen of the job."""
         if not (torch := self._torch):
             return
         counters = getattr(sys.modules.get("torch._dynamo.utils"), "counters", None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -18,7 +18,7 @@ def release_of(version: str) -> tuple[int, ...]:
 
 
 def replace(root: Any, path: str, make: Callable[[Function], Function]) -> None:
-    """What this version of the library lacks is passed over."""
+    """Put `make(original)` in the place of the function at a dotted path, if this version of the library has it."""
     *owners, name = path.split(".")
     with contextlib.suppress(AttributeError):
         owner = functools.reduce(getattr, owners, root)
@@ -35,7 +35,10 @@ def replace_inside_decorator(function: Any, make: Callable[[Function], Function]
 
 
 def hide_from_dynamo(eval_frame: Any) -> None:
-    """After a graph break, dynamo would compile the recorder's own frames, and count them against its limits."""
+    """Have dynamo skip the recorder's code.
+
+    After a graph break it would compile those frames too, and count them against its limits.
+    """
 
     def hide(code: CodeType) -> None:
         eval_frame.skip_code(code)
@@ -43,11 +46,20 @@ def hide_from_dynamo(eval_frame: Any) -> None:
             if isinstance(constant, CodeType):
                 hide(constant)
 
-    modules = [module for name, module in list(sys.modules.items()) if name.startswith(f"{__package__}.")]
-    for value in (value for module in modules for value in list(vars(module).values())):
-        if isinstance(value, (type, FunctionType)) and value.__module__.startswith(f"{__package__}."):
-            for member in vars(value).values() if isinstance(value, type) else [value]:
-                member = member.fget if isinstance(member, property) else member
-                while isinstance(member, FunctionType):
-                    hide(member.__code__)
-                    member = getattr(member, "__wrapped__", None)
+    for member in _own_members():
+        function = member.fget if isinstance(member, property) else member
+        while isinstance(function, FunctionType):
+            hide(function.__code__)
+            function = getattr(function, "__wrapped__", None)
+
+
+def _own_members() -> Iterator[Any]:
+    """Yield the recorder's functions, and the members of its classes."""
+    prefix = f"{__package__}."
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith(prefix)]
+    for module in modules:
+        for value in list(vars(module).values()):
+            if isinstance(value, type) and value.__module__.startswith(prefix):
+                yield from vars(value).values()
+            elif isinstance(value, FunctionType) and value.__module__.startswith(prefix):
+                yield value

@@ -22,7 +22,7 @@ class Ranges:
         # torch writes quotes and backslashes into its JSON as they are.
         self.names = {marker["id"]: re.sub(r'["\\\x00-\x1f]', "'", marker["name"]) for marker in markers}
         self.fired: set[int] = set()
-        self.by_frame: dict[int, list[_Range]] = {}
+        self.by_frame: dict[int, list[_Range]] = {}  # the open ranges, which a yield in that frame suspends
         self._nvtx: Any = None
 
     def range(self, marker: int) -> Any:
@@ -46,25 +46,27 @@ class Ranges:
     def resume(self, value: Any) -> Any:
         if not self.recorder.compiling():
             for one in self.by_frame.get(id(sys._getframe(1)), ()):
-                one.start(0)
+                one.start(entries=0)
         return value
 
     def show(self, name: str) -> list[Callable[[], Any]]:
-        """What ends it again."""
-        endings, torch = list[Callable[[], Any]](), sys.modules.get("torch")
+        """Open a range in each profiler that listens, and return the functions that end them."""
+        endings: list[Callable[[], Any]] = []
+        torch = sys.modules.get("torch")
         autograd: Any = getattr(torch, "autograd", None)
         if hasattr(autograd, "_profiler_enabled") and autograd._profiler_enabled():
             endings.append(open_range(name))
         if self._nvtx is None:
             self._nvtx = _find_nvtx(torch)
         if self._nvtx:
-            self._nvtx[0](name)
-            endings.append(self._nvtx[1])
+            push, pop = self._nvtx
+            push(name)
+            endings.append(pop)
         return endings
 
 
 def _find_nvtx(torch: Any) -> Any:
-    """Only where a tool listens. None means to ask again."""
+    """Return NVTX's push and pop; or () if no tool listens; or None if they may still turn up."""
     if not os.environ.get("NVTX_INJECTION64_PATH"):
         return ()
     with contextlib.suppress(ImportError):
@@ -78,13 +80,15 @@ def _find_nvtx(torch: Any) -> Any:
 
 class _Range:
     def __init__(self, ranges: Ranges, marker: int, frame: int) -> None:
-        self._ranges, self._marker, self._frame = ranges, marker, frame
+        self._ranges = ranges
+        self._marker = marker
+        self._frame = frame
         self._endings: list[Callable[[], Any]] = []
         self._clock: Any = None
 
     def __enter__(self) -> None:
         self._ranges.by_frame.setdefault(self._frame, []).append(self)
-        self.start(1)
+        self.start(entries=1)
 
     def __exit__(self, *_: object) -> None:
         self.stop()
@@ -94,7 +98,8 @@ class _Range:
             del by_frame[self._frame]
 
     def start(self, entries: int) -> None:
-        ranges, recorder = self._ranges, self._ranges.recorder
+        ranges = self._ranges
+        recorder = ranges.recorder
         try:
             if self._marker not in ranges.fired:
                 ranges.fired.add(self._marker)
@@ -108,7 +113,10 @@ class _Range:
             recorder.fail(error)
 
     def stop(self) -> None:
-        clock, endings, self._clock, self._endings = self._clock, self._endings, None, []
+        clock = self._clock
+        endings = self._endings
+        self._clock = None
+        self._endings = []
         try:
             if clock:
                 clock.close_range(self._marker)

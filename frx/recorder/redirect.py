@@ -17,7 +17,11 @@ from .overlay import Overlay
 from .patching import Function
 
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-READ, WRITE, UPDATE = "read", "write", "update"
+_ARGUMENTS_WITH_OPENER = 7  # those of open() after the file
+# The uses of a path.
+READ = "read"
+WRITE = "write"
+UPDATE = "update"  # a write that keeps the present content
 # Functions that hand a path to native code: module, attribute, the argument's position and name, and its use.
 _NATIVE = [
     ("torch", "serialization._open_zipfile_writer", 0, "name_or_buffer", WRITE),
@@ -38,7 +42,7 @@ _NATIVE = [
 
 
 class _Unbound:
-    """Like the builtin that it replaces, it does not become a method on a class, as in pathlib before 3.11."""
+    """A function that, like a builtin, does not become a method on a class. pathlib relies on that before 3.11."""
 
     def __init__(self, function: Function, original: Function) -> None:
         self._function = function
@@ -73,16 +77,35 @@ def redirect_writes(scratch: str) -> None:
 
 
 def _open(original: Function, file: Any, *arguments: Any, **options: Any) -> Any:
-    """Through an opener, so that the file keeps its name."""
-    if len(arguments) < 7 and not options.get("opener") and not isinstance(file, int):
+    """Open a file through the redirected `os.open`. With an opener, the file object keeps its name."""
+    if len(arguments) < _ARGUMENTS_WITH_OPENER and not options.get("opener") and not isinstance(file, int):
         options["opener"] = lambda path, flags: os.open(path, flags, 0o666)
     return original(file, *arguments, **options)
 
 
 def _delete_by_path(shutil: Any) -> None:
+    """Have `rmtree` go by paths, since a folder's descriptor does not list what the overlay holds."""
     shutil._use_fd_functions = False
     if hasattr(shutil, "_rmtree_impl"):
         shutil._rmtree_impl = shutil._rmtree_unsafe
+
+
+def _moved(overlay: Overlay, given: Any, keyword: str, use: str, mode: Any) -> Any:
+    """Return the path that native code gets in place of the given one. What names no file stays as it is."""
+    if not isinstance(given, (str, os.PathLike)) or not os.fsdecode(given):
+        return given
+    path = os.fsdecode(given)
+    scheme = query = ""
+    if keyword == "database" and path.startswith("file:"):  # SQLite's URI
+        scheme = "file:"
+        path, mark, parameters = path.removeprefix(scheme).partition("?")
+        query = mark + parameters
+    if path == ":memory:" or "://" in path:
+        return given
+    resolved = overlay.resolve(path, follow=True)
+    only_reads = use == READ or (keyword == "name" and mode == "r") or "mode=ro" in query  # h5py's mode, and SQLite's
+    place = overlay.where(resolved) if only_reads else overlay.writable(resolved, keep=use == UPDATE)
+    return scheme + place + query
 
 
 def _redirect_argument(overlay: Overlay, path: str, position: int, keyword: str, use: str, module: Any) -> None:
@@ -93,24 +116,14 @@ def _redirect_argument(overlay: Overlay, path: str, position: int, keyword: str,
     except AttributeError:
         return
 
-    def moved(given: Any, mode: Any) -> Any:
-        if not isinstance(given, (str, os.PathLike)) or os.fsdecode(given) in ("", ":memory:"):
-            return given
-        prefix = "file:" if os.fsdecode(given).startswith("file:") and keyword == "database" else ""
-        text, mark, query = os.fsdecode(given)[len(prefix) :].partition("?" if prefix else "\0")
-        if text == ":memory:" or "://" in text:
-            return given
-        resolved = overlay.resolve(text, True)
-        reads = use == READ or (keyword == "name" and mode == "r") or "mode=ro" in query
-        return prefix + (overlay.where(resolved) if reads else overlay.writable(resolved, use == UPDATE)) + mark + query
-
     @functools.wraps(original, updated=())
     def redirected(*arguments: Any, **options: Any) -> Any:
         mode = options.get("mode", arguments[position + 1] if len(arguments) > position + 1 else "r")
         if len(arguments) > position:
-            arguments = (*arguments[:position], moved(arguments[position], mode), *arguments[position + 1 :])
+            moved = _moved(overlay, arguments[position], keyword, use, mode)
+            arguments = (*arguments[:position], moved, *arguments[position + 1 :])
         elif keyword in options:
-            options[keyword] = moved(options[keyword], mode)
+            options[keyword] = _moved(overlay, options[keyword], keyword, use, mode)
         return original(*arguments, **options)
 
     try:
@@ -123,16 +136,17 @@ class _Calls:
     """The functions of `os`. A descriptor was opened through the overlay already, and passes."""
 
     def __init__(self, overlay: Overlay) -> None:
-        self._overlay, self._os = overlay, dict(vars(os))
+        self._overlay = overlay
+        self._os = dict(vars(os))  # the originals
 
     def table(self) -> dict[str, Function]:
         changes = ("chmod", "chown", "utime", "truncate", "setxattr", "removexattr")
         return {
-            **{name: self._on_path(name, READ, True) for name in ("stat", "access", "chdir", "statvfs")},
-            **{name: self._on_path(name, READ, True) for name in ("getxattr", "listxattr")},
-            **{name: self._on_path(name, READ, False) for name in ("lstat", "readlink")},
-            **{name: self._on_path(name, UPDATE, True) for name in changes},
-            **{name: self._on_path(name, WRITE, False) for name in ("mkdir", "mkfifo")},
+            **{name: self._on_path(name, READ, follows=True) for name in ("stat", "access", "chdir", "statvfs")},
+            **{name: self._on_path(name, READ, follows=True) for name in ("getxattr", "listxattr")},
+            **{name: self._on_path(name, READ, follows=False) for name in ("lstat", "readlink")},
+            **{name: self._on_path(name, UPDATE, follows=True) for name in changes},
+            **{name: self._on_path(name, WRITE, follows=False) for name in ("mkdir", "mkfifo")},
             **dict.fromkeys(("remove", "unlink"), functools.partial(self._remove, False)),
             **dict.fromkeys(("rename", "replace"), self._rename),
             "rmdir": functools.partial(self._remove, True),
@@ -145,7 +159,8 @@ class _Calls:
         }
 
     def _on_path(self, name: str, use: str, follows: bool) -> Function:
-        overlay, original = self._overlay, self._os.get(name, bool)
+        overlay = self._overlay
+        original: Any = self._os.get(name)  # what this system lacks is not installed
 
         def call(path: Any, *arguments: Any, dir_fd: int | None = None, **options: Any) -> Any:
             if isinstance(path, int) or not os.fspath(path):
@@ -162,7 +177,8 @@ class _Calls:
         return bool(self._os["access"](place, os.F_OK, follow_symlinks=False))
 
     def _open(self, path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> Any:
-        overlay, is_new = self._overlay, flags & os.O_CREAT and flags & os.O_EXCL
+        overlay = self._overlay
+        is_new = flags & os.O_CREAT and flags & os.O_EXCL
         resolved = overlay.resolve(path, not (is_new or flags & os.O_NOFOLLOW), dir_fd)
         try:
             writes = flags & _WRITES and not (is_new and self._exists(overlay.where(resolved)))
@@ -209,8 +225,11 @@ class _Calls:
 
 
 class _Entry:
+    """An `os.DirEntry` of a folder that the trial has changed."""
+
     def __init__(self, folder: Any, name: Any) -> None:
-        self.name, self.path = name, os.path.join(folder, name)
+        self.name = name
+        self.path = os.path.join(folder, name)
 
     def __fspath__(self) -> Any:
         return self.path

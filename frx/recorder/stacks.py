@@ -14,8 +14,11 @@ from .clock import WAITS
 from .events import EventLog
 from .frames import Place, user_places
 
-_INTERVAL_S, _SHARP_INTERVAL_S = 0.0197, 0.0023  # no multiple of a round step time
-_FIRST_SAMPLES, _LATER_INTERVAL_S = 100, 0.0593  # a longer run gets enough of them, and pays less
+# No interval is a multiple of a round step time.
+_INTERVAL_S = 0.0197
+_SHARP_INTERVAL_S = 0.0023
+_LATER_INTERVAL_S = 0.0593  # a longer run gets enough samples, and pays less
+_FIRST_SAMPLES = 100
 _WRITE_EVERY_S = 2.0
 _DEPTH = 12
 # Tensor methods cannot be wrapped, since PyTorch compares them by identity. A line that sits in one shows it instead.
@@ -34,7 +37,10 @@ class StackSampler:
         self._thread: HiddenThread | None = None
 
     def start(self, sharp: bool) -> None:
-        """`sharp` is for a short trial. It also hands the GIL over sooner, or brief Python code is never seen."""
+        """Start sampling, and more often if `sharp`, as a short trial needs.
+
+        The GIL is then handed over sooner too, or brief Python code would never be seen.
+        """
         if self._most and not self._thread:
             if sharp:
                 sys.setswitchinterval(min(sys.getswitchinterval(), 0.0003))
@@ -81,7 +87,8 @@ def _transfer_at(innermost: FrameType, place: Place) -> str | None:
     """Return the method that copies or waits, if the thread is in native code on a line that calls one."""
     if innermost.f_code.co_name == "synchronize":
         return "synchronize"
-    if (innermost.f_lineno, innermost.f_code.co_name) != place[1:]:
+    _, line, function = place
+    if innermost.f_lineno != line or innermost.f_code.co_name != function:
         return None
     return _transfers_by_line(innermost.f_code).get(innermost.f_lineno)
 

@@ -14,11 +14,15 @@ from . import tensors
 from .background import keep_forever
 from .tally import Tally
 
-_POLL_FROM, _MOST_PENDING = 64, 4096
+_POLL_FROM = 64
+_MOST_PENDING = 4096
 
 
 class StreamTimer:
-    """It is never freed, and neither is any event that it made: a forked child must not destroy one."""
+    """Times phases on the job's current stream.
+
+    It is never freed, and neither is any event that it made: a forked child must not destroy one.
+    """
 
     def __init__(self, torch: Any, device: Any, is_off_limits: Callable[[], bool]) -> None:
         self._cuda = torch.cuda
@@ -26,6 +30,7 @@ class StreamTimer:
         self._is_off_limits = is_off_limits
         self._made: list[Any] = []
         self._free: list[Any] = []
+        # A tally, a phase and its two events; or a tally, no phase, the copy of a loss and the event after it.
         self._pending: deque[tuple[Tally, str, Any, Any]] = deque()
         keep_forever(self)
 
@@ -42,7 +47,8 @@ class StreamTimer:
         return event
 
     def measure(self, tally: Tally, phase: str, start: Any) -> None:
-        end = start and self.mark()
+        """End a phase that began at the event `start`. Its time reaches the tally with a later `poll`."""
+        end = self.mark() if start else None
         if not end:
             tally.gpu_timed = False
             if start:
@@ -63,11 +69,15 @@ class StreamTimer:
             self._pending.append((tally, "", copy, end))
 
     def poll(self) -> None:
+        """Give the tallies the figures that the GPU has got to."""
         pending = self._pending
         if self._is_off_limits():
             return
-        while pending and pending[0][3].query() and (not pending[0][1] or pending[0][2].query()):
-            tally, phase, start, end = pending.popleft()
+        while pending:
+            tally, phase, start, end = pending[0]
+            if not end.query() or (phase and not start.query()):
+                return
+            pending.popleft()
             while tally.owner:
                 tally = tally.owner
             tally.unresolved -= 1
@@ -100,4 +110,4 @@ class StreamTimer:
     def identity(self) -> dict[str, Any]:
         properties = self._cuda.get_device_properties(self.device)
         uuid = getattr(properties, "uuid", None)
-        return {"name": properties.name, "uuid": uuid and "GPU-" + str(uuid).removeprefix("GPU-")}
+        return {"name": properties.name, "uuid": "GPU-" + str(uuid).removeprefix("GPU-") if uuid else None}

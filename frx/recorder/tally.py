@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
+# The places of a range's figures: its seconds, those outside other markers, and how often it was entered.
+TOTAL_S, SELF_S, ENTRIES = range(3)
+
 
 class Tally:
     def __init__(self) -> None:
@@ -13,7 +16,7 @@ class Tally:
         self.duration = 0.0
         self.phases: dict[str, float] = {}  # on the host's clock; they do not overlap
         self.waits: dict[tuple[Any, ...], float] = {}  # by phase, call, file, line and function
-        self.ranges: dict[int, list[float]] = {}  # by marker: seconds, seconds outside other markers, entries
+        self.ranges: dict[int, list[float]] = {}  # by marker
         self.gpu: dict[str, float] = {}  # on the stream's clock
         self.gpu_timed = False  # all of it, so that a phase which is absent took no time
         self.unresolved = 0  # figures that the GPU still owes
@@ -41,7 +44,8 @@ class Tally:
         self.gpu_timed &= later.gpu_timed
         self.profiled |= later.profiled
         self.shapes = later.shapes or self.shapes
-        self.loss = self.loss if later.loss is None else later.loss
+        if later.loss is not None:
+            self.loss = later.loss
 
     def join(self, part: Tally) -> None:
         """Add another part of the same step, with what is still owed to it."""
@@ -50,15 +54,18 @@ class Tally:
         part.owner = self
 
     def fill_from(self, detailed: Tally, phases: frozenset[str]) -> None:
-        """For skimmed steps, of which only the time and the waits are known: the rest is divided as in one other."""
-        absent = {phase: seconds for phase, seconds in detailed.phases.items() if phase in phases - {*self.phases}}
-        theirs = detailed.duration - sum(detailed.phases.values()) + sum(absent.values())
-        ours = max(self.duration - sum(self.phases.values()), 0.0)
-        self.phases.update({phase: ours * seconds / theirs for phase, seconds in absent.items() if theirs > 0})
-        self.samples = detailed.samples and detailed.samples * self.count
-        self.shape_changes = detailed.shape_changes and detailed.shape_changes * self.count
+        """Complete steps of which only the time and the waits are known. The rest is divided as in a detailed one."""
+        missing = phases - self.phases.keys()
+        absent = {phase: seconds for phase, seconds in detailed.phases.items() if phase in missing}
+        their_rest = detailed.duration - sum(detailed.phases.values()) + sum(absent.values())
+        our_rest = max(self.duration - sum(self.phases.values()), 0.0)
+        if their_rest > 0:
+            self.phases.update({phase: our_rest * seconds / their_rest for phase, seconds in absent.items()})
+        self.samples = None if detailed.samples is None else detailed.samples * self.count
+        self.shape_changes = None if detailed.shape_changes is None else detailed.shape_changes * self.count
 
     def fields(self) -> dict[str, Any]:
+        """Return the tally as a step event holds it."""
         fields: dict[str, Any] = {
             "kind": self.kind,
             "count": self.count,
@@ -70,7 +77,10 @@ class Tally:
         if self.waits:
             fields["waits"] = [(*key, int(seconds * 1e9)) for key, seconds in self.waits.items()]
         if self.ranges:
-            fields["ranges"] = [(at, int(f[0] * 1e9), int(f[1] * 1e9), f[2]) for at, f in self.ranges.items()]
+            fields["ranges"] = [
+                (marker, int(total_s * 1e9), int(self_s * 1e9), entries)
+                for marker, (total_s, self_s, entries) in self.ranges.items()
+            ]
         if self.samples is not None:
             fields["samples"] = self.samples
         if self.shapes is not None:

@@ -67,7 +67,7 @@ def _learn_dynamo(recorder: Recorder, torch: Any) -> None:
 
 
 def _step_around_dynamo(recorder: Recorder, eval_frame: Any) -> None:
-    """From the first `torch.compile` on, the recorder switches dynamo off while it works. Until then it saves that."""
+    """Have the recorder switch dynamo off while it works, from the first `torch.compile` on. Before, that is waste."""
 
     def noting(original: Function) -> Function:
         def made(*arguments: Any, **options: Any) -> Any:
@@ -86,7 +86,7 @@ def _hook_collectives(recorder: Recorder, torch: Any) -> None:
 
 
 class _ProfilerHooks:
-    """Two profilers empty each other's traces, so ours gives way, and the script's own traces are noted."""
+    """Gives way to the script's own profiler, since two empty each other's traces, and notes the traces it exports."""
 
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder

@@ -20,13 +20,18 @@ _OTHER_PROFILERS = ("NSYS_PROFILING_SESSION_ID", "CUDA_INJECTION64_PATH", "NV_CO
 # Before this version, CUDA crashes if CUPTI is detached while graphs exist. torch draws the same line.
 _DETACHES_BESIDE_GRAPHS = (12, 6)
 # A step in the window is overdue at this many times the longest before it.
-_OVERDUE_FACTOR, _LEAST_PATIENCE_S = 10, 1.0
+_OVERDUE_FACTOR = 10
+_LEAST_PATIENCE_S = 1.0
 _WATCH_EVERY_S = 0.25
 
 
 class Window:
+    """Opens and closes the profiler as steps end.
+
+    `interrupt` is run on the main thread when the window is overdue and no hook has come by to close it.
+    """
+
     def __init__(self, settings: dict[str, Any], log: EventLog, interrupt: Callable[[], None]) -> None:
-        """`interrupt` is run on the main thread when the window is overdue and no hook has come by to close it."""
         self._settings = settings
         self._log = log
         self._interrupt = interrupt
@@ -103,12 +108,15 @@ class Window:
         return self._profiler.annotate(phase) if phase in self._profiler.ANNOTATED else None
 
     def close_overdue(self) -> None:
-        """In the middle of a step, waiting for the GPU could deadlock ranks that have posted a receive."""
+        """Close in the middle of a step. There, waiting for the GPU could deadlock ranks that have posted a receive."""
         self.close(job_goes_on=True, may_wait=rank() is None)
         self.disturbs = False
 
     def close(self, job_goes_on: bool = False, may_wait: bool = True) -> None:
-        """CUPTI is detached only if the job goes on without a profiler. Kineto needs a later CUDA call to do it."""
+        """Stop the profiler, and write its trace.
+
+        CUPTI is detached only if the job goes on without a profiler, since Kineto needs a later CUDA call to do it.
+        """
         if not self.is_open or not _is_main_thread():  # a profiler belongs to the thread that started it
             return
         self.is_open = self.is_overdue = False
@@ -137,6 +145,7 @@ class Window:
             self._profiler.leave_to_parent()
 
     def _act(self, action: Callable[[], None]) -> None:
+        """Run an action of the profiler. Its time counts as a pause, and its failure costs only the timeline."""
         self.is_acting = True
         start = perf_counter()
         try:

@@ -8,7 +8,7 @@ _HERE = os.path.dirname(os.path.abspath(__file__))
 
 
 def _start_recorder() -> None:
-    """Under a name of its own, since the workload may have no frx, or another version of it."""
+    """Load the recorder under a name of its own, since the workload may have no frx, or another version of it."""
     package = os.path.dirname(_HERE)
     spec = importlib.util.spec_from_file_location(
         "_frx_recorder", os.path.join(package, "__init__.py"), submodule_search_locations=[package]

@@ -1,4 +1,4 @@
-"""A stretch of steps of which only the time and the waits are recorded, to keep a long job's cost low.
+"""Keep a long job's cost low: follow one step in full, and record only the time and the waits of the next ones.
 
 A step leaves the CPU's caches cold, so each call here costs microseconds. The steps only read the clock, and the sums
 are made once, at the end of the stretch.
@@ -12,28 +12,36 @@ from typing import Any
 from .tally import Tally
 
 
-class Skim:
+class StepSampler:
+    """A stretch of `length` steps, whose other figures are taken from the `detailed` step before them."""
+
     def __init__(self, detailed: Tally, length: int) -> None:
         self._detailed = detailed
         self.length = length
         self.step_ends: list[float] = []
         self.fetches: list[tuple[Any, float, float]] = []  # those that bypassed the clock: wait, start and end
-        self._noted: tuple[int, dict[str, float], dict[Any, float]] = (0, {}, {})
+        # What the clock held of the steps that have ended.
+        self._whole_steps = 0
+        self._phases: dict[str, float] = {}
+        self._waits: dict[Any, float] = {}
 
     def note_whole_steps(self, tally: Tally) -> None:
-        """Call this before the clock is used, to keep apart what it holds of the steps that have ended."""
-        if self._noted[0] != len(self.step_ends):
-            self._noted = (len(self.step_ends), tally.phases.copy(), tally.waits.copy())
+        """Keep apart what the clock holds of the steps that have ended. Call it before the clock is used."""
+        if self._whole_steps != len(self.step_ends):
+            self._whole_steps = len(self.step_ends)
+            self._phases = tally.phases.copy()
+            self._waits = tally.waits.copy()
 
     def finished(self, tally: Tally, following: Tally, work: frozenset[str]) -> Tally:
         """Return the tally of the whole steps. What it holds of one that is still under way moves to `following`."""
         self.note_whole_steps(tally)
-        count, phases, waits = self._noted
+        phases = self._phases
+        waits = self._waits
         following.duration = min(perf_counter() - self.step_ends[-1], tally.duration)
         following.phases = {key: rest for key, now in tally.phases.items() if (rest := now - phases.get(key, 0))}
         following.waits = {key: rest for key, now in tally.waits.items() if (rest := now - waits.get(key, 0))}
         tally.kind = self._detailed.kind
-        tally.count = count
+        tally.count = self._whole_steps
         tally.duration -= following.duration
         tally.phases = phases
         tally.waits = waits
