@@ -8,23 +8,35 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from frx.collect.bundle import Bundle
     from frx.collect.health import HealthSampler
+    from frx.collect.settings import Detail
     from frx.recorder.recorder import Recorder
 
 PathLike = str | os.PathLike[str]
-_own: tuple[int, Bundle, HealthSampler, dict[str, PathLike | None]] | None = None  # a run that `init` began
+
+
+class _OwnRun(NamedTuple):
+    """A run that `init` began."""
+
+    pid: int  # a forked child leaves the run to its parent
+    bundle: Bundle
+    sampler: HealthSampler
+    events_copy: Path | None
+    summary_copy: Path | None
+
+
+_own_run: _OwnRun | None = None
 
 
 def _recorder() -> Recorder | None:
-    """That of `frx collect`, or else the one that `init` started."""
-    found: Recorder | None = getattr(
-        sys.modules.get("_frx_recorder") or sys.modules.get("frx.recorder"), "active", None
-    )
-    return found if found and found.thread is not None else None
+    """Return the recorder of `frx collect`, or else the one that `init` started, if it is recording."""
+    package = sys.modules.get("_frx_recorder") or sys.modules.get("frx.recorder")
+    recorder: Recorder | None = getattr(package, "active", None)
+    return recorder if recorder and recorder.thread is not None else None
 
 
 def init(
@@ -47,37 +59,52 @@ def init(
 
     The other paths get copies of the events and the summary at `shutdown`. Events are always streamed.
     """
-    global _own
     if "_frx_recorder" not in sys.modules:
-        from frx import recorder
-        from frx.collect.bundle import Bundle, new_folder
-        from frx.collect.health import HealthSampler
-        from frx.collect.settings import MODES, detail_from
-        from frx.errors import FrxError
-
-        if mode not in MODES:
-            raise FrxError(f'the mode must be one of {", ".join(MODES)}, not "{mode}"')
-        shutdown()
-        detail = detail_from(
-            {}, mode=mode, sample_interval_ms=sample_interval_ms, backend="cupti" if enable_cupti else None
+        _begin_run(
+            Path(output_dir),
+            (run_id or job_name).replace("/", "-"),
+            _detail(mode, sample_interval_ms, enable_cupti),
+            events_copy=_copy_path(raw_trace_path or output_path, raw_output_dir, "trace.jsonl"),
+            summary_copy=_copy_path(derived_summary_path, derived_output_dir, "summary.json"),
         )
-        rank = f"-rank{os.environ['RANK']}" if os.environ.get("RANK", "").isdecimal() else ""
-        name = (run_id or job_name).replace("/", "-")
-        bundle = Bundle(
-            new_folder(Path(output_dir), name + rank, may_number=True), detail, name=name, is_one_rank=bool(rank)
-        )
-        sampler = HealthSampler(bundle, os.environ)
-        sampler.start(os.getpid())
-        copies = {
-            "events": raw_trace_path or output_path or (raw_output_dir and Path(raw_output_dir, "trace.jsonl")),
-            "summary": derived_summary_path or (derived_output_dir and Path(derived_output_dir, "summary.json")),
-        }
-        _own = (os.getpid(), bundle, sampler, {key: path and Path(path).resolve() for key, path in copies.items()})
-        atexit.register(shutdown)
-        recorder.start(bundle.recorder_settings())
-    events = Path((sys.modules.get("_frx_recorder") or sys.modules["frx.recorder"]).active.settings["events"])
+    package = sys.modules.get("_frx_recorder") or sys.modules["frx.recorder"]
+    events = Path(package.active.settings["events"])
     run = events.parents[1]
     return {"job_name": job_name, "run_id": run.name, "run_dir": str(run), "raw_trace_path": str(events)}
+
+
+def _detail(mode: str, sample_interval_ms: int | None, enable_cupti: bool | None) -> Detail:
+    from frx.collect.settings import MODES, detail_from
+    from frx.errors import FrxError
+
+    if mode not in MODES:
+        raise FrxError(f'the mode must be one of {", ".join(MODES)}, not "{mode}"')
+    return detail_from({}, mode=mode, sample_interval_ms=sample_interval_ms, backend="cupti" if enable_cupti else None)
+
+
+def _copy_path(file: PathLike | None, folder: PathLike | None, name: str) -> Path | None:
+    """Return where a copy goes: to `file`, or else to `name` in `folder`, or nowhere."""
+    if file:
+        return Path(file).resolve()
+    return Path(folder, name).resolve() if folder else None
+
+
+def _begin_run(parent: Path, name: str, detail: Detail, events_copy: Path | None, summary_copy: Path | None) -> None:
+    global _own_run
+    from frx import recorder
+    from frx.collect.bundle import Bundle, new_folder
+    from frx.collect.health import HealthSampler
+
+    shutdown()
+    rank = os.environ.get("RANK", "")
+    is_one_rank = rank.isdecimal()
+    folder = new_folder(parent, f"{name}-rank{rank}" if is_one_rank else name, may_number=True)
+    bundle = Bundle(folder, detail, name=name, is_one_rank=is_one_rank)
+    sampler = HealthSampler(bundle, os.environ)
+    sampler.start(os.getpid())
+    _own_run = _OwnRun(os.getpid(), bundle, sampler, events_copy, summary_copy)
+    atexit.register(shutdown)
+    recorder.start(bundle.recorder_settings())
 
 
 def flush() -> None:
@@ -88,8 +115,9 @@ def flush() -> None:
 
 def shutdown() -> None:
     """End the run that `init` began, and write its summary. It also happens at exit."""
-    global _own
-    if not _own or _own[0] != os.getpid():
+    global _own_run
+    run = _own_run
+    if not run or run.pid != os.getpid():
         flush()
         return
     from frx.api import analyze
@@ -98,20 +126,21 @@ def shutdown() -> None:
     from frx.errors import FrxError
     from frx.render.templates import render
 
-    (_, bundle, sampler, copies), _own = _own, None
+    _own_run = None
     if recorder := _recorder():
         recorder.finish()
         recorder.thread = None
-    sampler.stop()
+    run.sampler.stop()
+    bundle = run.bundle
     has_failed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")  # an exception is ending the script
     bundle.update(status="failed" if has_failed else "completed", exit_code=1 if has_failed else None, ended_at=now())
     with contextlib.suppress(FrxError, OSError):
         bundle.write_summary(render("evidence.json", report=analyze(bundle.summary.parents[1])))
-    for key, target in copies.items():
-        with contextlib.suppress(OSError):
-            if target:
-                Path(target).parent.mkdir(parents=True, exist_ok=True)
-                copy_atomically(getattr(bundle, key), Path(target))
+    for source, target in ((bundle.events, run.events_copy), (bundle.summary, run.summary_copy)):
+        if target:
+            with contextlib.suppress(OSError):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                copy_atomically(source, target)
     bundle.update()
 
 
@@ -131,17 +160,19 @@ def step_context(
 
     A `loss` that is put into the dict is recorded. Steps of another kind than `train` count only if there is no such.
     """
-    recorder, context, trains = _recorder(), {"step": step, "step_kind": step_kind}, step_kind == "train"
+    recorder = _recorder()
+    context = {"step": step, "step_kind": step_kind}
+    is_training_step = step_kind == "train"
     if recorder and not recorder.compiling():
         recorder.adopt_thread()
-        recorder.tell("marking", trains)
+        recorder.tell("marking", is_training_step)
         if recorder.is_timing() and recorder.begin():
             recorder.saw_batch(batch, recorder.clock.tally.samples is None)
     yield context
     if recorder and not recorder.compiling() and recorder.is_timing():
         if "loss" in context:
             recorder.saw_loss(context["loss"])
-        recorder.tell("marked", trains)
+        recorder.tell("marked", is_training_step)
 
 
 @contextlib.contextmanager
@@ -167,32 +198,34 @@ def instrument_dataloader(loader: Iterable[Any], *, loader_name: str | None = No
 
 
 class _Loader:
+    """Stands for the user's loader. Its own attributes have names that hide none of the loader's."""
+
     def __init__(self, loader: Any, name: str) -> None:
-        self._frx = (loader, name)
+        self._frx_loader = loader
+        self._frx_name = name
 
     def __len__(self) -> int:
-        return len(self._frx[0])
+        return len(self._frx_loader)
 
     def __bool__(self) -> bool:
-        return bool(self._frx[0])
+        return bool(self._frx_loader)
 
     def __getattr__(self, name: str) -> Any:
-        if name == "_frx":  # as while it is unpickled
+        if name == "_frx_loader":  # as while it is unpickled
             raise AttributeError(name)
-        return getattr(self._frx[0], name)
+        return getattr(self._frx_loader, name)
 
     def __iter__(self) -> Iterator[Any]:
-        return _Batches(iter(self._frx[0]), id(self), self._frx[1])
+        return _Batches(iter(self._frx_loader), id(self), self._frx_name)
 
 
 class _Batches(Iterator[Any]):
     def __init__(self, batches: Iterator[Any], loader: int, name: str) -> None:
-        self._batches, self._loader, self._name = batches, loader, name
+        self._batches = batches
+        self._loader = loader
+        self._name = name
 
     def __next__(self) -> Any:
-        recorder = _recorder()
-        return (
-            recorder.fetch(self._loader, self, lambda _: next(self._batches), self._name)
-            if recorder
-            else next(self._batches)
-        )
+        if recorder := _recorder():
+            return recorder.fetch(self._loader, self, lambda _: next(self._batches), self._name)
+        return next(self._batches)

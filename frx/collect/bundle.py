@@ -22,7 +22,7 @@ def now() -> str:
 
 
 def new_folder(parent: Path, name: str, may_number: bool) -> Path:
-    """Made here and now, so that no two runs ever share it."""
+    """Create a run's folder, numbered if its name is taken. Creating it claims it, so no two runs ever share one."""
     if not name.strip(". ") or set(name) & set("/\\\0") or name.startswith("."):
         raise FrxError(f'"{name}" cannot name a run; give a plain folder name, and its parent with --out')
     try:
@@ -43,11 +43,15 @@ def new_folder(parent: Path, name: str, may_number: bool) -> Path:
 
 class Bundle:
     def __init__(self, folder: Path, detail: Detail, **facts: Any) -> None:
-        self.folder, self.detail = folder, detail
-        self._root = root = folder.resolve()
-        self.events, self.profiler = root / "raw" / "trace.jsonl", root / "profiler"
-        self.gpu_metrics, self.host_metrics = root / "gpu_metrics.csv", root / "host_metrics.csv"
-        self.log, self.summary = root / "workload.log", root / "derived" / "summary.json"
+        self.folder = folder
+        self.detail = detail
+        self._root = folder.resolve()
+        self.events = self._root / "raw" / "trace.jsonl"
+        self.profiler = self._root / "profiler"
+        self.gpu_metrics = self._root / "gpu_metrics.csv"
+        self.host_metrics = self._root / "host_metrics.csv"
+        self.log = self._root / "workload.log"
+        self.summary = self._root / "derived" / "summary.json"
         for part in (self.events.parent, self.profiler):
             part.mkdir()
         self.events.touch()
@@ -72,7 +76,7 @@ class Bundle:
         self.manifest["notes"].append({"id": note_id, "message": message})
 
     def update(self, **facts: Any) -> None:
-        """On a full disk the manifest stays as it was, and then says that the run did not end."""
+        """Add facts to the manifest. On a full disk it stays as it was, and then says that the run did not end."""
         self.manifest |= facts | {"files": [file.relative_to(self._root).as_posix() for file in self._files()]}
         with contextlib.suppress(OSError):
             self._write_manifest()

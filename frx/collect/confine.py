@@ -18,14 +18,22 @@ from pathlib import Path
 from typing import Any
 
 # From linux/landlock.h. These system calls have one number on all architectures.
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_ASK_VERSION = _PATH_BENEATH = 1
+_CREATE_RULESET = 444
+_ADD_RULE = 445
+_RESTRICT_SELF = 446
+_ASK_VERSION = 1
+_PATH_BENEATH = 1
 _LEAST_LANDLOCK = 3  # of Linux 6.2. Earlier ones let a file be truncated
 _ALL_WRITES = (1 << 15) - 1 - 0b1101  # each right up to truncating, but executing and the two kinds of reading
 _NO_NEW_PRIVILEGES = 38
 # From linux/sched.h and linux/mount.h.
-_NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000
-_READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 1, 0x20, 0x1000, 0x4000, 0x40000
+_NEW_MOUNTS = 0x20000
+_NEW_USERS = 0x10000000
+_READ_ONLY = 1
+_REMOUNT = 0x20
+_BIND = 0x1000
+_RECURSIVE = 0x4000
+_PRIVATE = 0x40000
 _KEPT_FLAGS = 2 | 4 | 8  # nosuid, nodev and noexec, which a remount must repeat
 
 
@@ -50,7 +58,8 @@ def landlock(writable: list[str]) -> None:
 
 def mounts(writable: list[str]) -> None:
     """In a namespace of its own, make each writable folder a mount, and all other mounts read-only."""
-    user, group = os.geteuid(), os.getegid()
+    user = os.geteuid()
+    group = os.getegid()
     try:
         _call("unshare", _NEW_MOUNTS)
     except PermissionError:
@@ -73,15 +82,16 @@ def _make_read_only(point: bytes) -> None:
     except (PermissionError, FileNotFoundError):  # what cannot be reached cannot be written
         return
     if not flags & os.ST_RDONLY:
-        _call("mount", None, point, None, _REMOUNT | _BIND | _READ_ONLY | flags & _KEPT_FLAGS, None)
+        _call("mount", None, point, None, _REMOUNT | _BIND | _READ_ONLY | (flags & _KEPT_FLAGS), None)
 
 
 def main(words: list[str]) -> int:
     end = words.index("--")
     method, *folders = words[:end]
     command = words[end + 1 :]
+    confine = {"landlock": landlock, "mounts": mounts}[method]
     try:
-        {"landlock": landlock, "mounts": mounts}[method]([folder for folder in folders if Path(folder).is_dir()])
+        confine([folder for folder in folders if Path(folder).is_dir()])
         if command:
             for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
                 signal.signal(ignored_by_python, signal.SIG_DFL)

@@ -7,7 +7,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,26 +38,40 @@ class _Table:
         with contextlib.suppress(OSError), self._path.open("a", encoding="utf-8") as file:
             file.write(",".join("" if cell is None else str(cell) for cell in row) + "\n")
 
-    def keep(self, uuids: set[str] | None = None, every: int = 1) -> None:
+    def thin(self) -> None:
+        """Drop every second sample. The rows of one sample share their first cell, the time."""
+
+        def every_second(rows: list[str]) -> list[str]:
+            times = list(dict.fromkeys(row.partition(",")[0] for row in rows))
+            kept = set(times[::2])
+            return [row for row in rows if row.partition(",")[0] in kept]
+
+        self._rewrite(every_second)
+
+    def keep_gpus(self, uuids: set[str]) -> None:
+        """Keep the rows whose second cell is one of these."""
+        self._rewrite(lambda rows: [row for row in rows if uuids.intersection(row.split(",")[1:2])])
+
+    def _rewrite(self, choose: Callable[[list[str]], list[str]]) -> None:
         with contextlib.suppress(OSError, ValueError):
             header, *rows = self._path.read_text("utf-8").splitlines(keepends=True)
-            times = set(list(dict.fromkeys(row.partition(",")[0] for row in rows))[::every])
-            rows = [row for row in rows if row.partition(",")[0] in times]
-            rows = [row for row in rows if uuids is None or uuids & {*row.split(",")[1:2]}]
-            write_atomically(self._path, header + "".join(rows))
+            write_atomically(self._path, header + "".join(choose(rows)))
 
 
 class HealthSampler:
     def __init__(self, bundle: Bundle, environment: Mapping[str, str], watch: UnrecordedWatch | None = None) -> None:
         self._watch = watch
-        self._bundle, self._nvml = bundle, Nvml()
+        self._bundle = bundle
+        self._nvml = Nvml()
         self._visible, self._guessed = self._nvml.visible(environment)
-        self._owned: dict[str, Card] = {}
+        self._owned: dict[str, Card] = {}  # by UUID, the GPUs that the job is known to use
         self._gpus = _Table(bundle.gpu_metrics, ("timestamp", *COLUMNS))
         self._host = _Table(bundle.host_metrics, ("timestamp", *HOST_COLUMNS))
         self._cpu_seconds: dict[int, float] = {}
-        self._last = time.monotonic()
-        self._read, self._has_steps, self._has_device = 0, False, False
+        self._cpu_read_at = time.monotonic()
+        self._bytes_read = 0  # of the recorder's events
+        self._has_steps = False
+        self._has_device = False
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -66,19 +80,23 @@ class HealthSampler:
         self._thread.start()
 
     def _run(self, pid: int) -> None:
-        detail, kept = self._bundle.detail, 0
+        detail = self._bundle.detail
+        kept = 0
         interval = detail.sample_interval_ms / 1000
         while True:
             self._sample(pid)
-            if (kept := kept + 1) >= detail.max_samples:  # thinned evenly, so that means stay true
-                kept, interval = kept // 2, interval * 2
-                for table in (self._gpus, self._host):
-                    table.keep(every=2)
+            kept += 1
+            if kept >= detail.max_samples:  # thinned evenly, so that means stay true
+                kept //= 2
+                interval *= 2
+                self._gpus.thin()
+                self._host.thin()
             if self._stopping.wait(interval):
                 return
 
     def _sample(self, pid: int) -> None:
-        processes, stamp = [], now()
+        stamp = now()
+        processes = []
         with contextlib.suppress(psutil.Error):
             processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
         self._read_devices()
@@ -92,27 +110,32 @@ class HealthSampler:
             self._host.add([stamp, *self._usage(processes)])
 
     def _usage(self, processes: Sequence[psutil.Process]) -> list[Any]:
-        seconds, resident = {}, 0
+        """Return the cells of HOST_COLUMNS."""
+        seconds = {}
+        resident = 0
         for process in processes:
             with contextlib.suppress(psutil.Error), process.oneshot():
-                seconds[process.pid] = sum(process.cpu_times()[:2])
+                times = process.cpu_times()
+                seconds[process.pid] = times.user + times.system
                 resident += process.memory_info().rss
         spent = sum(max(total - self._cpu_seconds.get(pid, 0), 0) for pid, total in seconds.items())
-        elapsed = time.monotonic() - self._last
+        elapsed = time.monotonic() - self._cpu_read_at
         busy = round(spent / elapsed, 2) if self._cpu_seconds else None
-        self._cpu_seconds, self._last = seconds, self._last + elapsed
+        self._cpu_seconds = seconds
+        self._cpu_read_at += elapsed
         memory = psutil.virtual_memory()
         return [busy, host_cpus(), resident >> 20, (memory.total - memory.available) >> 20, memory.total >> 20]
 
     def _read_devices(self) -> None:
-        """The recorder knows the UUID of the GPU that each process computes on."""
+        """Read the recorder's new events for the UUID of the GPU that each process computes on."""
         with contextlib.suppress(OSError, ValueError), self._bundle.events.open("rb") as file:
-            file.seek(self._read)
-            while self._read < _DEVICE_SEARCH_BYTES and (line := file.readline()).endswith(b"\n"):
-                self._read += len(line)
+            file.seek(self._bytes_read)
+            while self._bytes_read < _DEVICE_SEARCH_BYTES and (line := file.readline()).endswith(b"\n"):
+                self._bytes_read += len(line)
                 self._has_steps |= line.startswith(b'{"event_type":"step"')
                 if line.startswith(b'{"event_type":"device"'):
-                    self._has_device, uuid = True, json.loads(line).get("uuid")
+                    self._has_device = True
+                    uuid = json.loads(line).get("uuid")
                     self._owned |= {card.uuid: card for card in self._nvml.cards if card.uuid == uuid}
 
     def stop(self) -> None:
@@ -121,7 +144,7 @@ class HealthSampler:
             self._thread.join(10)
         self._read_devices()
         if self._owned or (self._has_steps and not self._has_device):  # the others are somebody else's
-            self._gpus.keep(set(self._owned))
+            self._gpus.keep_gpus(set(self._owned))
         elif self._guessed and self._visible:
             message = "Which GPUs the job used is a guess, so the samples may be of another's. "
             self._bundle.note("gpu_guessed", message + "Put their UUIDs in CUDA_VISIBLE_DEVICES to be sure.")

@@ -20,6 +20,8 @@ from frx.rulebook.schema import checked_document
 
 _PLACE = re.compile(r"(.+):(?:([0-9]{1,9})(?:-([0-9]{1,9}))?|([^\W\d][\w.]*)(?:@([\w.]+))?)")
 _FORMS = "FILE:40-52, FILE:FUNCTION, MODULE:Class.method or MODULE:FUNCTION@CALL"
+# A marker's keys, and nCompass's for them.
+_NCOMPASS_TEXTS = {"function": "function", "first": "start_line_content", "last": "end_line_content"}
 
 
 def parse_marker(text: str, base: Path = Path()) -> Marker:
@@ -40,21 +42,21 @@ def parse_marker(text: str, base: Path = Path()) -> Marker:
 
 
 def read_markers(path: Path) -> tuple[list[Marker], list[str]]:
-    """Also warnings."""
+    """Return the markers of a markers.yaml or an nCompass config, and warnings about what was ignored."""
     document = read_document(path)
     if isinstance(document.data, dict) and "targets" in document.data:
         return _from_ncompass(document.data["targets"], path)
     markers = []
     for entry in checked_document(document, "markers").data["markers"]:
-        entry = {"at": entry} if isinstance(entry, str) else entry
-        markers.append(
-            parse_marker(entry["at"], path.parent) | {k: entry[k] for k in ("name", "first", "last") if k in entry}
-        )
+        fields = {"at": entry} if isinstance(entry, str) else entry
+        details = {key: fields[key] for key in ("name", "first", "last") if key in fields}
+        markers.append(parse_marker(fields["at"], path.parent) | details)
     return markers, []
 
 
 def _from_ncompass(targets: Any, path: Path) -> tuple[list[Marker], list[str]]:
-    markers, ignored = [], []
+    markers = []
+    ignored = []
     try:
         for module, target in targets.items():
             files = (base / target["filePath"] for base in (Path(), path.parent) if target.get("filePath"))
@@ -68,51 +70,58 @@ def _from_ncompass(targets: Any, path: Path) -> tuple[list[Marker], list[str]]:
 
 
 def _ncompass_markers(module: str, target: dict[str, Any]) -> Iterator[Marker]:
-    def name(entry: dict[str, Any], otherwise: str) -> str:
-        values = (one for one in entry.get("context_values") or () if one.get("type", "literal") == "literal")
-        return next((str(one["value"]) for one in values if one["name"] == "name"), f"{module}:{otherwise}")
-
-    def calls(owner: str, wrappings: dict[str, Any]) -> Iterator[Marker]:
-        for key, value in wrappings.items():
-            if "wrap_calls" not in value:  # a class, with its methods inside
-                yield from calls(f"{key}.", value)
-            for one in value.get("wrap_calls", ()):
-                call = str(one["call_pattern"])
-                yield {"name": name(one, f"{owner}{key}@{call}"), "function": owner + key, "call": call}
-
-    for one in target.get("func_line_range_wrappings") or ():
-        start, end = int(one["start_line"]), int(one["end_line"])
+    for entry in target.get("func_line_range_wrappings") or ():
+        start, end = int(entry["start_line"]), int(entry["end_line"])
         if not 1 <= start <= end:
             raise ValueError(f"in the lines {start}-{end}")
-        texts = {"function": "function", "first": "start_line_content", "last": "end_line_content"}
-        yield {"name": name(one, f"{start}-{end}"), "start": start, "end": end} | {
-            ours: str(one[theirs]) for ours, theirs in texts.items() if one.get(theirs)
-        }
-    yield from calls("", target.get("class_func_context_wrappings") or {})
+        texts = {ours: str(entry[theirs]) for ours, theirs in _NCOMPASS_TEXTS.items() if entry.get(theirs)}
+        yield {"name": _ncompass_name(entry, f"{module}:{start}-{end}"), "start": start, "end": end, **texts}
+    yield from _ncompass_calls(module, "", target.get("class_func_context_wrappings") or {})
+
+
+def _ncompass_calls(module: str, owner: str, wrappings: dict[str, Any]) -> Iterator[Marker]:
+    for key, value in wrappings.items():
+        if "wrap_calls" not in value:  # a class, with its methods inside
+            yield from _ncompass_calls(module, f"{key}.", value)
+        for entry in value.get("wrap_calls", ()):
+            function = owner + key
+            call = str(entry["call_pattern"])
+            yield {"name": _ncompass_name(entry, f"{module}:{function}@{call}"), "function": function, "call": call}
+
+
+def _ncompass_name(entry: dict[str, Any], default: str) -> str:
+    for value in entry.get("context_values") or ():
+        if value.get("type", "literal") == "literal" and value["name"] == "name":
+            return str(value["value"])
+    return default
 
 
 def checked(markers: Sequence[Marker], command: Sequence[str]) -> list[Marker]:
-    """Numbered, without repeats. A module that cannot be found from here is checked when it is imported."""
+    """Return the markers numbered and without repeats, or raise if one cannot be placed.
+
+    A module that cannot be found from here is checked when it is imported.
+    """
     distinct = {json.dumps(marker, sort_keys=True): marker for marker in markers}
     numbered: list[Marker] = [marker | {"id": at} for at, marker in enumerate(distinct.values())]
-    by_file, problems = defaultdict(list), []
+    by_file = defaultdict(list)
     for marker in numbered:
         by_file[marker.get("file") or _module_file(marker["module"], command)].append(marker)
-    for file, own in by_file.items():
-        if file and (parsed := parse_source(Path(file))):
-            outcome = rewrite(*parsed, own)
-            problems += [
-                f"the marker {m['name']} is refused: {outcome[m['id']]}"
-                for m in own
-                if isinstance(outcome[m["id"]], str)
-            ]
+    problems = [problem for file, own in by_file.items() if file for problem in _refusals(Path(file), own)]
     if problems:
         raise FrxError("\n".join(problems))
     return numbered
 
 
+def _refusals(path: Path, markers: Sequence[Marker]) -> Iterator[str]:
+    if parsed := parse_source(path):
+        outcomes = rewrite(*parsed, markers)
+        for marker in markers:
+            if isinstance(outcome := outcomes[marker["id"]], str):
+                yield f"the marker {marker['name']} is refused: {outcome}"
+
+
 def parse_source(path: Path) -> tuple[ast.Module, str] | None:
-    """None if this Python cannot, though the workload's might."""
+    """Return a file's tree and text, or None if this Python cannot parse it, though the workload's might."""
     try:
         source = decode_source(path.read_bytes())
         with warnings.catch_warnings():
@@ -124,10 +133,8 @@ def parse_source(path: Path) -> tuple[ast.Module, str] | None:
 
 def _module_file(module: str, command: Sequence[str]) -> str | None:
     script = next((Path(word) for word in command if word.endswith(".py")), None)
-    roots = [
-        script.parent if script else Path(),
-        *map(Path, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))),
-    ]
+    roots = [script.parent if script else Path()]
+    roots += [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     relative = module.replace(".", "/")
     files = (root / name for root in roots for name in (f"{relative}/__init__.py", f"{relative}.py"))
     return next((str(file.resolve()) for file in files if file.is_file()), None)

@@ -26,7 +26,7 @@ _BARE = re.compile(r"[\w@%+=:,./^-]+")
 
 @dataclass(frozen=True)
 class Filters:
-    """Unless the user chooses, collectives are left out and the launches are bounded."""
+    """Which launches to profile. Unless the user chooses, collectives are left out and the number is bounded."""
 
     kernel_name: str | None = None
     launch_skip: int | None = None
@@ -81,12 +81,13 @@ def ncu_options(request: Request, filters: Filters) -> list[str]:
 
 
 def with_environment(words: Sequence[str]) -> list[str]:
+    """Return a command that keeps the variables which matter to a profile, even under sudo."""
     kept = [f"{name}={os.environ[name]}" for name in _KEPT_VARIABLES if name in os.environ]
     return ["env", *kept, *words] if kept and os.name == "posix" else list(words)
 
 
 def awkward_words(words: Iterable[str]) -> list[str]:
-    """Those that `$(...)` would split or expand, or that would mean something else when pasted.
+    """Return the words that `$(...)` would split or expand, or that would mean something else when pasted.
 
     The default filter passes through `$(...)` as it is, and a terminal is given the quoted form.
     """
@@ -94,7 +95,7 @@ def awkward_words(words: Iterable[str]) -> list[str]:
 
 
 def wrapper_script(words: Sequence[str]) -> list[str]:
-    """Bare words that run a command which itself cannot be written in bare words."""
+    """Write a script for a command that has awkward words, and return bare words that run it."""
     text = f"#!/bin/sh\nexec {shlex.join(words)}\n".encode(errors="surrogateescape")
     folder = cache_folder()
     if not folder or awkward_words([str(folder)]):

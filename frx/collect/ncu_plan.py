@@ -25,7 +25,7 @@ class NcuPlan:
 
 
 def plan_profile(setup: Setup, preset: str, filters: Filters, program: Path | None) -> NcuPlan:
-    """Without an ncu to ask, the command leaves out what an older one would fail on."""
+    """Return ncu's options for a preset. Without an ncu to ask, they leave out what an older one would fail on."""
     facts = preset_facts(setup.book, preset)
     models = [setup.model] if setup.model else _local_gpus(setup)
     chips = tuple(dict.fromkeys(chip for model in models for chip in target_chips(setup.book, model))) or all_chips()
@@ -38,7 +38,7 @@ def plan_profile(setup: Setup, preset: str, filters: Filters, program: Path | No
         if own_chips and len(supported) < len(own_chips):
             unknown = ", ".join(chip for chip in own_chips if chip not in supported)
             notes.append(f"ncu {ncu.version} does not know this GPU's chip ({unknown}); install a version that does")
-        if known := supported and ncu.counters_on(supported):
+        if supported and (known := ncu.counters_on(supported)):
             wanted = wanted.with_counters(known)
     return NcuPlan([*own_settings_off(ncu), *ncu_options(wanted, filters)], wanted, chips, tuple(notes))
 
@@ -58,7 +58,8 @@ def _local_gpus(setup: Setup) -> list[Model]:
     specs = setup.book.specs
     nvml = Nvml()
     models = []
-    for card in nvml.visible(os.environ)[0]:
+    cards, _ = nvml.visible(os.environ)
+    for card in cards:
         products = specs.named(card.name or "")
         cc = nvml.capability(card) or (products[0].cc if products else None)
         models.append(Model(card.name or "", specs.family(cc or "") or "", cc))

@@ -23,20 +23,23 @@ SOURCE_PAGE = ("--set", "full", "--csv", "--page", "source", "--print-source", "
 
 def require_ncu(given: str | None = None) -> Path:
     ncu = find_program(given) if given else find_ncu()
-    if not ncu:
-        raise FrxError(
-            f"{given} is not a program that can be run"
-            if given
-            else f"{why_no_ncu()}. Install Nsight Compute (it is part of the CUDA toolkit) and put it on PATH or in "
-            "$FRX_NCU, or profile elsewhere with the command from `frx ncu-command`"
-        )
-    return ncu
+    if ncu:
+        return ncu
+    if given:
+        raise FrxError(f"{given} is not a program that can be run")
+    raise FrxError(
+        f"{why_no_ncu()}. Install Nsight Compute (it is part of the CUDA toolkit) and put it on PATH or in "
+        "$FRX_NCU, or profile elsewhere with the command from `frx ncu-command`"
+    )
 
 
 def run_ncu(
     ncu: Path, options: Sequence[str], workload: Sequence[str], output: Path, echo: Callable[[str], None]
 ) -> int:
-    """Both streams go to `output`, since ncu reports errors on either. All but its table is also echoed."""
+    """Run a workload under ncu, and return the exit status.
+
+    Both streams go to `output`, since ncu reports errors on either. All but its table is also echoed.
+    """
     program = find_program(workload[0])
     if not program:
         raise FrxError(f"{workload[0]} does not exist or cannot be run")

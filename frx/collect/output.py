@@ -10,16 +10,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 _LONGEST_LINE = 1 << 16
+_PATIENCE_S = 5  # for a process that outlives the workload, and keeps its stream open
 
 
 class Log:
-    """Past half its limit, the file becomes NAME.1 and a new one begins."""
+    """The workload's output, without its secrets. Past half its limit, the file becomes NAME.1 and a new one begins."""
 
     def __init__(self, path: Path, limit: int, hide_secrets: Callable[[bytes], bytes]) -> None:
         self._path = path
         self._half = limit // 2
         self._hide_secrets = hide_secrets
-        self._size, self._lock = 0, threading.Lock()
+        self._size = 0
+        self._lock = threading.Lock()
         self.failed = False
         path.touch()
 
@@ -40,7 +42,8 @@ class Relay:
     """One of the workload's two streams. It is a terminal if ours is, so that colours and progress bars stay."""
 
     def __init__(self, ours: int | None, log: Log) -> None:
-        self._ours, self._log = ours, log
+        self._ours = ours
+        self._log = log
         if ours is not None and sys.platform != "win32" and os.isatty(ours):
             import termios
 
@@ -58,10 +61,11 @@ class Relay:
         self._thread.start()
 
     def finish(self) -> None:
-        self._thread.join(None if self._ours is not None and self._is_closed() else 5)
+        will_end = self._ours is not None and self._is_closed()
+        self._thread.join(None if will_end else _PATIENCE_S)
 
     def _is_closed(self) -> bool:
-        """Whether every writer is gone, so that only a slow reader of ours can hold the rest up."""
+        """Return whether every writer is gone, so that only a slow reader of ours can hold the rest up."""
         if sys.platform == "win32":
             return False
         import select

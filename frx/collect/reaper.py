@@ -15,7 +15,7 @@ _GRACE_S = 2.0
 
 
 def _members(token: str, session: int | None) -> list[psutil.Process]:
-    """By their environment too, since torchrun gives each worker a session of its own."""
+    """Return the workload's processes: by session, and by environment, since torchrun gives each worker a session."""
     found = []
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
@@ -26,7 +26,9 @@ def _members(token: str, session: int | None) -> list[psutil.Process]:
 
 
 def reap(token: str, session: int | None) -> None:
-    deadline, asked = time.monotonic() + _GRACE_S, set[int]()
+    """Ask the workload's processes to end, and kill those that have not after a while."""
+    deadline = time.monotonic() + _GRACE_S
+    asked: set[int] = set()
     while (members := _members(token, session)) and time.monotonic() < deadline + _GRACE_S:
         for process in members:
             with contextlib.suppress(psutil.Error):
@@ -38,8 +40,13 @@ def reap(token: str, session: int | None) -> None:
         time.sleep(0.05)
 
 
-if __name__ == "__main__":
+def _watch(token: str, temporary: str) -> None:
+    """Clean up if standard input ends without "done". Before that word, frx sends the workload's process id."""
     said = sys.stdin.read().split()
     if "done" not in said:
-        reap(sys.argv[1], int(said[0]) if said else None)
-        shutil.rmtree(sys.argv[2], ignore_errors=True)
+        reap(token, int(said[0]) if said else None)
+        shutil.rmtree(temporary, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    _watch(*sys.argv[1:])

@@ -58,6 +58,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Collected:
+    """A run that has ended."""
+
     bundle: Bundle
     ending: Ending
     recorded: Recorded
@@ -69,6 +71,7 @@ class Collected:
         return bool(re.search("Permission denied|Read-only file system|cannot be opened", self._end_of_log()))
 
     def last_words(self) -> str:
+        """Return the last line that the workload printed."""
         lines = self._end_of_log().strip().splitlines()
         return lines[-1].strip()[:300] if lines else ""
 
@@ -79,55 +82,46 @@ class Collected:
         return ""
 
 
+@dataclass(frozen=True)
+class _Launch:
+    """A workload that is ready to start."""
+
+    bundle: Bundle
+    command: Sequence[str]
+    environment: Mapping[str, str]
+    log: Log
+    temporary: Path
+
+
 def record(request: Request, folder: Path) -> Collected:
-    """`folder` is new and empty, and is removed again if the workload cannot start."""
-    command, trial = request.command, request.trial
-    markers = [{"id": marker["id"], "name": marker["name"]} for marker in request.markers]
-    old_artifacts = {name: was for one in request.artifacts or () for name, was in scratch.snapshot(one).items()}
-    untouched = scratch.snapshot(Path.cwd(), [trial.home or folder.parent, *trial.writable]) if trial else {}
+    """Run the workload, and fill `folder`. That is new and empty, and is removed again if the workload cannot start."""
+    trial = request.trial
+    old_artifacts = _artifacts_now(request)
+    users_files = scratch.snapshot(Path.cwd(), [trial.home or folder.parent, *trial.writable]) if trial else {}
     watch = UnrecordedWatch(ends_them=bool(trial))
     with contextlib.ExitStack() as stack:
         temporary = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="frx-", ignore_cleanup_errors=True)))
         try:
-            bundle = Bundle(folder, request.detail, name=folder.name, command=hide_in_command(command), markers=markers)
-            environment = _environment(request, bundle, temporary)
-            if trial:
-                writable = scratch.writable_folders(temporary, folder, trial.writable)
-                environment |= scratch.scratch_environment(temporary, writable) | dict(trial.environment)
-                environment["TMPDIR"] = stack.enter_context(scratch.short_name(environment["TMPDIR"]))
-                command = protected_command(command, environment, writable)
-            log = Log(bundle.log, int(request.detail.max_log_mb * (1 << 20)), LogFilter(request.command, os.environ))
+            launch = _prepare(request, folder, temporary, stack)
         except (OSError, FrxError):
             shutil.rmtree(folder, ignore_errors=True)
             raise
-        sampler = HealthSampler(bundle, environment, watch)
-        try:
-            limit = trial.timeout_s if trial else None
-            ending = supervise(command, environment, log, temporary, sampler.start, bool(trial), limit)
-        except NotStartedError:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
-        finally:
-            sampler.stop()
+        ending = _run(launch, trial, watch)
         has_loaded = (temporary / _PROOF_OF_LOADING).exists()
     from frx.sources.runs.formats.recorded import read_recorded_file  # only now, or the workload would wait for numpy
 
+    bundle = launch.bundle
     recorded = read_recorded_file(bundle.events)
     if request.artifacts is not None and not trial:
-        made = [
-            name
-            for one in request.artifacts
-            for name, now_ in scratch.snapshot(one).items()
-            if old_artifacts.get(name) != now_
-        ]
+        made = [name for name, signature in _artifacts_now(request).items() if old_artifacts.get(name) != signature]
         _import_traces(bundle, [*recorded.exported, *made])
     # A launcher that fails may never have got to Python.
     has_failed_early = ending.status and not watch.reason and not python_command(request.command)
     if not recorded.has_steps and (watch.reason or not has_loaded) and not has_failed_early:
-        bundle.note(NOT_LOADED, _not_loaded_message(request.command, environment, watch.reason))
-    if log.failed:
+        bundle.note(NOT_LOADED, _not_loaded_message(request.command, launch.environment, watch.reason))
+    if launch.log.failed:
         bundle.note("log_incomplete", "Part of the workload's output could not be written to the log.")
-    if changed := scratch.changed_since(untouched):
+    if changed := scratch.changed_since(users_files):
         names = ", ".join(os.path.relpath(name) for name in changed[:5])
         bundle.note("files_changed", f"{len(changed)} file(s) changed during the trial, past the redirection: {names}.")
     bundle.update(
@@ -138,6 +132,47 @@ def record(request: Request, folder: Path) -> Collected:
         sources={file: digest(Path(file)) for file in recorded.files()},
     )
     return Collected(bundle, ending, recorded)
+
+
+def _prepare(request: Request, folder: Path, temporary: Path, stack: contextlib.ExitStack) -> _Launch:
+    """Begin the bundle, and set up the recorder and a trial's protection. `stack` undoes what is temporary."""
+    command = request.command
+    markers = [{"id": marker["id"], "name": marker["name"]} for marker in request.markers]
+    bundle = Bundle(folder, request.detail, name=folder.name, command=hide_in_command(command), markers=markers)
+    environment = _environment(request, bundle, temporary)
+    if trial := request.trial:
+        writable = scratch.writable_folders(temporary, folder, trial.writable)
+        environment |= scratch.scratch_environment(temporary, writable) | dict(trial.environment)
+        environment["TMPDIR"] = stack.enter_context(scratch.short_name(environment["TMPDIR"]))
+        command = protected_command(command, environment, writable)
+    log = Log(bundle.log, int(request.detail.max_log_mb * (1 << 20)), LogFilter(request.command, os.environ))
+    return _Launch(bundle, command, environment, log, temporary)
+
+
+def _run(launch: _Launch, trial: Trial | None, watch: UnrecordedWatch) -> Ending:
+    sampler = HealthSampler(launch.bundle, launch.environment, watch)
+    try:
+        return supervise(
+            launch.command,
+            launch.environment,
+            launch.log,
+            launch.temporary,
+            started=sampler.start,
+            is_trial=bool(trial),
+            timeout_s=trial.timeout_s if trial else None,
+        )
+    except NotStartedError:
+        shutil.rmtree(launch.bundle.folder, ignore_errors=True)
+        raise
+    finally:
+        sampler.stop()
+
+
+def _artifacts_now(request: Request) -> scratch.Snapshot:
+    files: scratch.Snapshot = {}
+    for folder in request.artifacts or ():
+        files |= scratch.snapshot(folder)
+    return files
 
 
 def _not_loaded_message(command: Sequence[str], environment: Mapping[str, str], seen: str | None) -> str:
@@ -154,12 +189,17 @@ def digest(path: Path) -> str | None:
 
 
 def _status(ending: Ending, recorded: Recorded) -> str:
-    if ending.interrupted_by or ending.timed_out:
-        return "interrupted" if ending.interrupted_by else "timed_out"
-    return "stopped" if recorded.stopped else "failed" if ending.status else "completed"
+    if ending.interrupted_by:
+        return "interrupted"
+    if ending.timed_out:
+        return "timed_out"
+    if recorded.stopped:
+        return "stopped"
+    return "failed" if ending.status else "completed"
 
 
 def _environment(request: Request, bundle: Bundle, temporary: Path) -> dict[str, str]:
+    """Write the recorder's settings, and return the environment in which Python loads it."""
     settings = bundle.recorder_settings()
     settings |= {"markers": list(request.markers), "proof_of_loading": str(temporary / _PROOF_OF_LOADING)}
     if trial := request.trial:
@@ -172,11 +212,12 @@ def _environment(request: Request, bundle: Bundle, temporary: Path) -> dict[str,
 
 
 def _import_traces(bundle: Bundle, names: Sequence[str]) -> None:
-    """The script's own take the place of frx's window."""
+    """Copy those of the files that are timelines into the bundle, where they take the place of frx's window."""
     from frx.sources.parts import Part
     from frx.sources.runs.kinds import TIMELINE_KINDS, kind_of
 
-    ours, traces = list(bundle.profiler.iterdir()), []
+    ours = list(bundle.profiler.iterdir())
+    traces = []
     for path in dict.fromkeys(Path(name).resolve() for name in names):
         if path.is_file() and not path.is_relative_to(bundle.folder.resolve()):
             with contextlib.suppress(FrxError), Part(path).open() as stream:
@@ -189,5 +230,6 @@ def _import_traces(bundle: Bundle, names: Sequence[str]) -> None:
     except OSError as error:
         bundle.note("import_failed", f"The script's traces could not all be copied: {error.strerror}.")
         return
-    for path in ours if traces else ():
-        path.unlink()
+    if traces:
+        for path in ours:
+            path.unlink()

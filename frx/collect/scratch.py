@@ -23,8 +23,9 @@ _NO_TRACKERS = {
 }
 _SYSTEM = ("/dev", "/proc", "/sys")
 _CACHE_VARIABLES = ("XDG_CACHE_HOME", "TRITON_CACHE_DIR", "TORCH_EXTENSIONS_DIR", "HF_HOME", "CUDA_CACHE_PATH")
-_MOST_FILES, _LONGEST_TMPDIR = 50_000, 64
-Snapshot = dict[str, tuple[int, int]]
+_MOST_FILES = 50_000
+_LONGEST_TMPDIR = 64
+Snapshot = dict[str, tuple[int, int]]  # by path, a file's size and time
 
 
 def writable_folders(scratch: Path, run: Path, allowed: Collection[Path]) -> list[str]:
@@ -46,6 +47,7 @@ def writable_folders(scratch: Path, run: Path, allowed: Collection[Path]) -> lis
 
 
 def scratch_environment(scratch: Path, writable: Collection[str]) -> dict[str, str]:
+    """Lay out the scratch folder, and return the variables that send a trial's writes there."""
     for part in ("files", "gone", "tmp"):
         (scratch / part).mkdir()
     (scratch / "direct.json").write_text(json.dumps(list(writable)), "utf-8")
@@ -67,7 +69,10 @@ def _inductor_cache() -> str:
 
 @contextlib.contextmanager
 def short_name(folder: str) -> Iterator[str]:
-    """Loader workers put sockets into TMPDIR, and hang if such a path is over 107 bytes."""
+    """Give a folder a name that is short enough for TMPDIR.
+
+    Loader workers put sockets there, and hang if such a path is over 107 bytes.
+    """
     if len(os.fsencode(folder)) <= _LONGEST_TMPDIR or not os.access("/tmp", os.W_OK):
         yield folder
         return
@@ -84,9 +89,10 @@ def _user() -> str:
 
 
 def snapshot(root: Path, skipped: Collection[Path] = ()) -> Snapshot:
-    """The size and time of the files nearest to `root`."""
+    """Return the size and time of the files nearest to `root`."""
     files: Snapshot = {}
-    folders, passed = [str(root)], {str(path.resolve()) for path in skipped}
+    folders = [str(root)]  # it grows as it is walked, so the search is breadth-first
+    passed = {str(path.resolve()) for path in skipped}
     for folder in folders:
         with contextlib.suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
@@ -108,13 +114,13 @@ def signature(path: str) -> tuple[int, int]:
 
 
 def changed_since(before: Snapshot) -> list[str]:
-    """Without the file that frx's own output goes to."""
-    ours = [os.fstat(stream) for stream in (1, 2) if _is_open(stream)]
-    changed = [path for path, was in before.items() if signature(path) != was]
-    return [p for p in changed if not (os.path.lexists(p) and any(os.path.samestat(os.lstat(p), one) for one in ours))]
+    """Return the files that have changed, but for one that frx's own output goes to."""
+    return [path for path, was in before.items() if signature(path) != was and not _is_our_output(path)]
 
 
-def _is_open(descriptor: int) -> bool:
-    with contextlib.suppress(OSError):
-        return bool(os.fstat(descriptor))
+def _is_our_output(path: str) -> bool:
+    for descriptor in (1, 2):
+        with contextlib.suppress(OSError):  # the file is gone, or the stream is closed
+            if os.path.samestat(os.lstat(path), os.fstat(descriptor)):
+                return True
     return False

@@ -41,6 +41,7 @@ MODES = {
 
 
 def detail_from(config: Mapping[str, Any], **flags: Any) -> Detail:
+    """Return a mode's settings, changed by the config and then by the flags that were given."""
     given = {**config, **{name: value for name, value in flags.items() if value is not None}}
     detail = replace(MODES[given.get("mode", "dev")], **given)
     return replace(detail, sample_interval_ms=max(detail.sample_interval_ms, LEAST_INTERVAL_MS))

@@ -24,15 +24,7 @@ def trial_folder(folder: Path, tool: str, command: Sequence[str], is_resumed: bo
     """Record what the folder is for, or check that it is for this command."""
     state = folder / f"{tool}.json"
     if is_resumed:
-        try:
-            saved = json.loads(state.read_bytes())
-            version, earlier = saved["format_version"], list(map(str, saved["command"]))
-        except (OSError, ValueError, KeyError, TypeError):
-            raise FrxError(f"{folder} holds nothing of `frx {tool}` to resume") from None
-        if version != FORMAT_VERSION:
-            raise FrxError(f"{state} has format version {version}, and this frx reads {FORMAT_VERSION}; upgrade frx")
-        if not is_same_command(earlier, command):
-            raise FrxError(f"{folder} is for another command: {' '.join(hide_in_command(earlier))}")
+        _check_resumable(state, tool, command)
     else:
         about = {"format": f"frx-{tool}", "format_version": FORMAT_VERSION, "command": hide_in_command(command)}
         write_atomically(state, json.dumps(about))
@@ -45,8 +37,23 @@ def trial_folder(folder: Path, tool: str, command: Sequence[str], is_resumed: bo
         raise
 
 
+def _check_resumable(state: Path, tool: str, command: Sequence[str]) -> None:
+    try:
+        saved = json.loads(state.read_bytes())
+        version = saved["format_version"]
+        earlier = list(map(str, saved["command"]))
+    except (OSError, ValueError, KeyError, TypeError):
+        raise FrxError(f"{state.parent} holds nothing of `frx {tool}` to resume") from None
+    if version != FORMAT_VERSION:
+        raise FrxError(f"{state} has format version {version}, and this frx reads {FORMAT_VERSION}; upgrade frx")
+    if not is_same_command(earlier, command):
+        raise FrxError(f"{state.parent} is for another command: {' '.join(hide_in_command(earlier))}")
+
+
 def require_steps(collected: Collected) -> None:
-    status, log = collected.bundle.manifest["status"], collected.bundle.folder / collected.bundle.log.name
+    """Raise, with the reason, unless a trial ran well and recorded steps."""
+    status = collected.bundle.manifest["status"]
+    log = collected.bundle.folder / collected.bundle.log.name
     if status == "interrupted":
         raise KeyboardInterrupt
     if status == "timed_out":

@@ -16,8 +16,12 @@ REMEDY = (
 
 
 class UnrecordedWatch:
+    """Keeps the reason why a process runs without the recorder.
+
+    A trial `ends_them` once they load torch, since only the recorder would stop them after a few steps.
+    """
+
     def __init__(self, ends_them: bool) -> None:
-        """A trial `ends_them` once they load torch, since only the recorder would stop them after a few steps."""
         self._ends_them = ends_them
         self.reason: str | None = None
 
@@ -35,7 +39,7 @@ class UnrecordedWatch:
 
 
 def _is_the_jobs_python(process: psutil.Process) -> bool:
-    """frx's own launcher and the workers of torch.compile run without the recorder, as they should."""
+    """Return whether a process should have the recorder. frx's launcher and torch.compile's workers should not."""
     command = process.cmdline()
     is_helper = any(word.endswith("confine.py") or "_inductor" in word for word in command[:4])
     return bool(command) and is_python(command[0]) and not is_helper
