@@ -36,11 +36,12 @@ _COLOUR = r"(?:\x1b\[[\d;]{1,16}m){0,4}"
 _BETWEEN = (  # a name and its value, as in code, JSON, a tuple, a table or a row of dots
     r"""(?:\\?["']\]?)?""" + _COLOUR + r"""(?::[ ]str)?(?:[ \t]{0,40}+(?:[=:|│]|\.{3,80}+)|(?<=["']),)[ \t]{0,40}+"""
 )
+# Of a value without quotes this takes only the first character, and _BareValues finds the end.
 _NAMED_VALUE = re.compile(
     r"(?:(?P<flag>--[\w.-]{1,80}+)[ \t]{1,8}(?!-)|(?P<name>[\w.-]{1,80}+)" + _BETWEEN + ")"
     r"(?=" + _COLOUR + r"(?:(?:Bearer|Basic|Token)[ \t])?"
     r"""(?:\\?"(?P<double>[^"\\\n]{1,4096}+)|'(?P<single>[^'\n]{1,4096}+)"""
-    r"""|(?P<bare>[^\s"'&\x1b]{1,4096}+)))""",
+    r"""|(?P<bare>[^\s"'&\x1b])))""",
     re.IGNORECASE,
 )
 _TELLING_FORMS = re.compile(
@@ -53,13 +54,15 @@ _TELLING_FORMS = re.compile(
 )
 _EVERYDAY_WORDS = frozenset(("key", "pass", "signature", "sig", "pat", "auth"))  # as in "missing key: layer.0"
 _RANDOM_LOOKING = re.compile(r"[\w+/=-]{12,}")
-_NEXT_SETTING = re.compile(r"[,;]\w{1,40}=")  # ends a value, as in token=X,dtype=float32
+_END_OF_BARE_VALUE = re.compile(r"""[\s"'&\x1b]|[,;]\w{1,40}+=""")  # or the next setting, as in token=X,dtype=float32
+_LONGEST_BARE_VALUE = 4096
 # A job waits for its log, so the patterns above are tried only where one of these quick ones finds something.
 _END_OF_A_NAME = re.compile(
     r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|auth(?:orization)?|cookie|credentials?|sig(?:nature)?|pat)"
     r"(?![a-z_])"
 )
-_NAME_BEFORE = re.compile(r"[\w.-]{1,80}")  # on reversed text
+_LONGEST_NAME = 80
+_NAME_BEFORE = re.compile(r"[\w.-]+")  # on reversed text
 _HINTS = ("://", "earer", "hf_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "pat_", "pat-", "sk-", "xox")
 _HINTS_OF_COMMANDS = ("login", "API key", "curl")
 _LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # unlike lower(), it keeps positions
@@ -85,37 +88,58 @@ def is_secret(name: str, value: str) -> bool:
     return last == "pass" and not _OTHER_PASSES.fullmatch(qualifier)
 
 
-def _spans_in(text: str) -> Iterator[tuple[int, int]]:
-    done = 0
-    for ending in _END_OF_A_NAME.finditer(text.translate(_LOWER_CASE)):
-        if ending.start() < done:
-            continue
-        backwards = _NAME_BEFORE.match(text[max(ending.end() - 80, 0) : ending.end()][::-1])
-        found = backwards and _NAMED_VALUE.match(text, ending.end() - backwards.end())
-        if found and (span := _secret_value(found)):
-            done = span[1]
-            yield span
+class _BareValues:
+    """Finds the values without quotes in a text. In a=b=c they all end at one place, which is searched for once."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._searched_from = 0
+        self._end = -1
+
+    def at(self, start: int) -> str:
+        if not self._searched_from <= start <= self._end:
+            found = _END_OF_BARE_VALUE.search(self._text, start)
+            self._searched_from = start
+            self._end = found.start() if found else len(self._text)
+        return self._text[start : min(self._end, start + _LONGEST_BARE_VALUE)]
+
+
+def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each credential in a text. They may overlap, and are in no order."""
+    yield from _spans_by_name(text)
     if any(hint in text for hint in (*_HINTS, *_HINTS_OF_COMMANDS)):
         for found in _TELLING_FORMS.finditer(text):
             if found["user"] not in _PLAIN_USERS:
                 yield found.span(found.lastgroup or "")
 
 
-def _secret_value(found: re.Match[str]) -> tuple[int, int] | None:
-    name = found["flag"] or found["name"]
-    group = found.lastgroup or ""
-    value = _NEXT_SETTING.split(found[group], 1)[0] if group == "bare" else found[group]
-    is_prose = name.lower() in _EVERYDAY_WORDS and "=" not in found[0] and not _RANDOM_LOOKING.fullmatch(value)
-    if is_prose or not value or not is_secret(name, value):
-        return None
-    return found.start(group), found.start(group) + len(value)
+def _spans_by_name(text: str) -> Iterator[tuple[int, int]]:
+    bare_values = _BareValues(text)
+    done = 0
+    for ending in _END_OF_A_NAME.finditer(text.translate(_LOWER_CASE)):
+        if ending.start() < done or not (found := _named_value_at(text, ending.end())):
+            continue
+        quoting = found.lastgroup or ""
+        start = found.start(quoting)
+        value = bare_values.at(start) if quoting == "bare" else found[quoting]
+        name = found["flag"] or found["name"]
+        is_prose = name.lower() in _EVERYDAY_WORDS and "=" not in found[0] and not _RANDOM_LOOKING.fullmatch(value)
+        if value and not is_prose and is_secret(name, value):
+            done = start + len(value)
+            yield start, done
+
+
+def _named_value_at(text: str, end_of_name: int) -> re.Match[str] | None:
+    """Match the name that reaches up to a place, and the value that follows it."""
+    backwards = _NAME_BEFORE.match(text[max(end_of_name - _LONGEST_NAME, 0) : end_of_name][::-1])
+    return _NAMED_VALUE.match(text, end_of_name - backwards.end()) if backwards else None
 
 
 def hide_in_text(text: str, shortest: int = 1) -> str:
     """Hide what is a credential by its form: NAME=VALUE, a header, a JSON key, or part of a URL."""
     parts = []
     done = 0
-    for start, end in sorted(_spans_in(text)):
+    for start, end in sorted(_secret_spans(text)):
         if start >= done and end - start >= shortest:
             parts += [text[done:start], HIDDEN]
             done = end
@@ -135,6 +159,7 @@ def _whole_word_secrets(command: Sequence[str]) -> Iterator[tuple[int, str]]:
 
 
 def hide_in_command(command: Sequence[str]) -> list[str]:
+    """Return a command with its credentials hidden, to be shown or saved."""
     words = list(command)
     for at, value in _whole_word_secrets(command):
         words[at] = command[at].removesuffix(value) + HIDDEN
@@ -143,9 +168,24 @@ def hide_in_command(command: Sequence[str]) -> list[str]:
 
 def is_same_command(saved: Sequence[str], command: Sequence[str]) -> bool:
     """Return whether a saved command is this one. Whatever was hidden in it matches anything."""
-    patterns = (".*".join(map(re.escape, word.split(HIDDEN, 4))) for word in saved)
-    fits = (re.fullmatch(pattern, word, re.DOTALL) for pattern, word in zip(patterns, command, strict=True))
-    return list(saved) == hide_in_command(command) or (len(saved) == len(command) and all(fits))
+    if list(saved) == hide_in_command(command):
+        return True
+    return len(saved) == len(command) and all(map(_is_same_word, saved, command))
+
+
+def _is_same_word(saved: str, word: str) -> bool:
+    if HIDDEN not in saved:
+        return saved == word
+    first, *middle, last = saved.split(HIDDEN)
+    if not word.startswith(first):
+        return False
+    done = len(first)
+    for part in middle:  # the earliest place of each leaves the most room for the rest
+        at = word.find(part, done)
+        if at < 0:
+            return False
+        done = at + len(part)
+    return word.endswith(last, done)
 
 
 class LogFilter:
@@ -155,7 +195,7 @@ class LogFilter:
         values = {value for _, value in _whole_word_secrets(command)}
         values |= {value for name, value in environment.items() if is_secret(name, value)}
         for text in (*command, *environment.values()):
-            values |= {text[start:end] for start, end in _spans_in(text)}
+            values |= {text[start:end] for start, end in _secret_spans(text)}
         known = sorted((os.fsencode(value) for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
         self._known = re.compile(b"|".join(map(re.escape, known))) if known else None
 

@@ -99,6 +99,19 @@ def test_a_folder_of_the_first_release_still_matches_its_command():
     assert not is_same_command(["python", "other.py", "--label_key", "[hidden]", "--hfToken", X], command)
 
 
+def test_a_long_word_is_compared_with_one_that_has_many_hidden_parts():
+    saved = ["[hidden]a" * 6 + "b"]
+    assert is_same_command(saved, ["a" * 200_000 + "b"])
+    assert not is_same_command(saved, ["a" * 200_000])
+    assert not is_same_command(saved, ["a" * 5 + "b"])
+
+
+@pytest.mark.parametrize("setting", ["pwd=", "key:", "key=a,"])
+def test_a_secret_is_found_after_a_long_line_of_names(setting):
+    line = setting * (100_000 // len(setting))
+    assert LogFilter([], {})(f"{line} and token={X}".encode()).decode() == f"{line} and token=[hidden]"
+
+
 def test_no_file_of_a_run_holds_a_secret(project):
     script = """
         import frx, os, sys, time
