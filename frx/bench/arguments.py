@@ -14,6 +14,7 @@ from frx.kernel_names import demangled
 from frx.sources.code.ptx.parse import Function, Parameter
 from frx.sources.code.source.kernels import Argument
 
+_POINTER_BYTES = 8
 _FLOATS = {
     "float32": r"\bfloat[234]?\b",
     "float64": r"\bdouble[234]?\b",
@@ -26,56 +27,92 @@ _INTEGER = re.compile(r"\b(u?int[234]?|unsigned|long|short|size_t|u?int(16|32|64
 def pack_arguments(
     function: Function, declared: Sequence[Argument], scalars: Mapping[str, float], buffers: Sequence[Buffer]
 ) -> tuple[bytes | str, ...]:
-    """Raises with the parameter's name. Types come from the compiled signature where there is one, as for templates."""
-    count = len(function.parameters)
-    declared = declared if len(declared) == count else [Argument("", None)] * count
-    types = _signature(demangled(function.name))
-    types = types if len(types) == count else [one.declaration.removesuffix(one.name) for one in declared]
-    by_name, packed = {buffer.name: buffer for buffer in buffers}, list[bytes | str]()
-    for at, (parameter, argument, kind) in enumerate(zip(function.parameters, declared, types, strict=True)):
+    """Return each parameter as a packed scalar or a buffer's name, or raise with the name of one that does not fit."""
+    if len(declared) != len(function.parameters):
+        declared = [Argument("", None)] * len(function.parameters)
+    declared_names = {argument.name for argument in declared}
+    by_name = {buffer.name: buffer for buffer in buffers}
+    parameters = zip(function.parameters, declared, _parameter_types(function, declared), strict=True)
+    packed: list[bytes | str] = []
+    for at, (parameter, argument, c_type) in enumerate(parameters):
         name = argument.name or f"param_{at}"
-        is_pointer = "*" in kind or argument.is_pointer
-        if name in by_name and parameter.size == 8 and (is_pointer or argument.is_pointer is None):
-            _check_elements(by_name[name], kind)
+        is_pointer = "*" in c_type or argument.is_pointer
+        if name in by_name and parameter.size == _POINTER_BYTES and (is_pointer or argument.is_pointer is None):
+            _check_elements(by_name[name], c_type)
             packed.append(name)
-        elif is_pointer and scalars.get(name) != 0:
-            hint = did_you_mean(name, by_name.keys() - {one.name for one in declared})
+        elif is_pointer and scalars.get(name) == 0:
+            packed.append(bytes(_POINTER_BYTES))
+        elif is_pointer:
+            hint = did_you_mean(name, by_name.keys() - declared_names)
             raise FrxError(f'the pointer "{name}" is not under buffers{hint}')
-        elif name not in scalars:
-            hint = did_you_mean(name, scalars.keys() - {one.name for one in declared})
-            raise FrxError(f'the parameter "{name}" is not under scalars{hint}')
+        elif name in scalars:
+            packed.append(_scalar(name, scalars[name], parameter, c_type))
         else:
-            packed.append(bytes(8) if is_pointer else _scalar(name, scalars[name], parameter, kind))
+            hint = did_you_mean(name, scalars.keys() - declared_names)
+            raise FrxError(f'the parameter "{name}" is not under scalars{hint}')
     return tuple(packed)
 
 
-def _signature(name: str) -> list[str]:
-    for _ in range(name.count("<")):
-        name = re.sub(r"<[^<>]*>", "", name)
-    found = re.search(r"\(([^()]+)\)$", name)
-    return found[1].split(",") if found else []
+def _parameter_types(function: Function, declared: Sequence[Argument]) -> list[str]:
+    """Return the C types from the compiled signature where there is one, since only it has a template's."""
+    signature = re.search(r"\(([^()]+)\)$", _without_template_arguments(demangled(function.name)))
+    types = signature[1].split(",") if signature else []
+    if len(types) == len(declared):
+        return types
+    return [argument.declaration.removesuffix(argument.name) for argument in declared]
 
 
-def _float_type(kind: str) -> str | None:
-    return next((dtype for dtype, pattern in _FLOATS.items() if re.search(pattern, kind)), None)
+def _without_template_arguments(name: str) -> str:
+    kept: list[str] = []
+    openings = []
+    for character in name:
+        if character == "<":
+            openings.append(len(kept))
+        if character == ">" and openings:
+            del kept[openings.pop() :]
+        else:
+            kept.append(character)
+    return "".join(kept)
 
 
-def _check_elements(buffer: Buffer, kind: str) -> None:
-    wanted = _float_type(kind)
-    if buffer.is_output and re.search(r"\bconst\b.*\*", kind):
+def _float_type(c_type: str) -> str | None:
+    return next((dtype for dtype, pattern in _FLOATS.items() if re.search(pattern, c_type)), None)
+
+
+def _points_to_const(c_type: str) -> bool:
+    pointee, _, _ = c_type.rpartition("*")
+    return bool(re.search(r"\bconst\b", pointee))
+
+
+def _check_elements(buffer: Buffer, c_type: str) -> None:
+    if buffer.is_output and _points_to_const(c_type):
         raise FrxError(f'the output "{buffer.name}" is a pointer to const')
-    if (wanted and wanted != buffer.dtype) or (buffer.is_float and not wanted and _INTEGER.search(kind)):
-        raise FrxError(f'the buffer "{buffer.name}" is {buffer.dtype}, but the kernel takes {kind.strip()}')
+    if wanted := _float_type(c_type):
+        is_mismatch = wanted != buffer.dtype
+    else:
+        is_mismatch = buffer.is_float and bool(_INTEGER.search(c_type))
+    if is_mismatch:
+        raise FrxError(f'the buffer "{buffer.name}" is {buffer.dtype}, but the kernel takes {c_type.strip()}')
 
 
-def _scalar(name: str, value: float, parameter: Parameter, kind: str) -> bytes:
-    dtype = _float_type(kind) or (f"float{8 * parameter.size}" if parameter.kind.startswith("f") else None)
-    if dtype and len(data := encoded(np.array([value], float), dtype).tobytes()) == parameter.size:
-        return data
+def _scalar(name: str, value: float, parameter: Parameter, c_type: str) -> bytes:
+    dtype = _float_type(c_type)
+    if not dtype and parameter.kind.startswith("f"):
+        dtype = f"float{8 * parameter.size}"
+    if dtype:
+        data = encoded(np.array([value], float), dtype).tobytes()
+        if len(data) == parameter.size:
+            return data
     if dtype or parameter.is_struct:
         raise FrxError(f'the parameter "{name}" is a struct, which launch.yaml cannot fill; bench a whole program')
-    bits = 8 * parameter.size
-    is_signed = bool(_INTEGER.search(kind)) and not re.search(r"unsigned|uint|size_t", kind)
-    if value != int(value) or not -(1 << bits - 1) <= value < 1 << bits - is_signed:
+    return _integer(name, value, parameter.size, c_type)
+
+
+def _integer(name: str, value: float, size: int, c_type: str) -> bytes:
+    bits = 8 * size
+    is_signed = _INTEGER.search(c_type) and not re.search(r"unsigned|uint|size_t", c_type)
+    lowest = -(2 ** (bits - 1))
+    highest = 2 ** (bits - 1) - 1 if is_signed else 2**bits - 1
+    if value != int(value) or not lowest <= value <= highest:
         raise FrxError(f'the parameter "{name}" is an integer of {bits} bits, and cannot be {value}')
-    return struct.pack("Q", int(value) % (1 << bits))[: parameter.size]
+    return struct.pack("Q", int(value) % 2**bits)[:size]

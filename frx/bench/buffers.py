@@ -36,7 +36,12 @@ class Buffer:
 
     @property
     def stored(self) -> np.dtype[Any]:
+        """Return the type that NumPy holds an element in. It has no bfloat16."""
         return np.dtype("uint16" if self.dtype == "bfloat16" else self.dtype)
+
+    @property
+    def _unsigned(self) -> str:
+        return f"u{self.stored.itemsize}"
 
     @property
     def size_bytes(self) -> int:
@@ -44,11 +49,12 @@ class Buffer:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """Of uniform values."""
-        return self.low or 0, (1 if self.is_float else 100) if self.high is None else self.high
+        """Return the range of uniform values."""
+        usual_high = 1 if self.is_float else 100
+        return self.low or 0, usual_high if self.high is None else self.high
 
     def contents(self, turn: int) -> Bytes:
-        """With its guards. Each `turn` has other values."""
+        """Return the bytes that a kernel starts with, guards included. Each `turn` has other values."""
         data = np.full(self.size_bytes + 2 * GUARD, _GUARD_BYTE, np.uint8)
         if self.init:
             data[GUARD:-GUARD] = encoded(self._initial(turn), self.dtype).view(np.uint8)
@@ -75,11 +81,10 @@ class Buffer:
         return (stored.astype(np.uint32) << 16).view(np.float32) if self.dtype == "bfloat16" else stored
 
     def changed(self, before: Bytes, after: Bytes) -> NDArray[np.bool_]:
-        bits = f"u{self.stored.itemsize}"
-        return np.asarray(before[GUARD:-GUARD].view(bits) != after[GUARD:-GUARD].view(bits))
+        return np.asarray(before[GUARD:-GUARD].view(self._unsigned) != after[GUARD:-GUARD].view(self._unsigned))
 
     def damage(self, before: Bytes, after: Bytes) -> str | None:
-        """What a kernel wrote that it should not have."""
+        """Say what a kernel wrote that it should not have, if anything."""
         for side, part in (("before the start", slice(GUARD)), ("past the end", slice(-GUARD, None))):
             if not np.array_equal(before[part], after[part]):
                 return f"it writes {side} of {self.name}"
@@ -88,33 +93,44 @@ class Buffer:
         return None
 
     def difference(self, before: Bytes, expected: Bytes, actual: Bytes) -> str | None:
+        """Say how a kernel's output differs from the baseline's, if it does beyond the tolerance."""
         if np.array_equal(expected, actual):
             return None
-        wanted, got = self.values(expected), self.values(actual)
-        unwritten = self.changed(before, expected) & ~self.changed(before, actual)
+        wanted = self.values(expected)
+        got = self.values(actual)
+        written_by_baseline = self.changed(before, expected)
+        unwritten = written_by_baseline & ~self.changed(before, actual)
         with np.errstate(all="ignore"):
-            if self.is_float:
-                kind = np.promote_types(wanted.dtype, np.float32)
-                finite = np.abs(wanted[np.isfinite(wanted)])
-                usual = float(finite.mean(dtype=np.float64)) if finite.size else 0.0
-                atol = self.rtol * usual if self.atol is None else self.atol
-                wrong = ~np.isclose(got.astype(kind), wanted.astype(kind), self.rtol, atol, equal_nan=True)
-                wrong |= unwritten & (self.init is None)
-            else:  # unsigned, the distance cannot overflow
-                distance = (np.maximum(wanted, got) - np.minimum(wanted, got)).view(f"u{self.stored.itemsize}")
-                wrong = distance > (self.atol or 0)
+            wrong = self._floats_apart(wanted, got) if self.is_float else self._integers_apart(wanted, got)
+        if self.is_float and self.init is None:  # a NaN that is left over is not the NaN that the baseline computed
+            wrong |= unwritten
         if not wrong.any():
             return None
-        first, count, left = int(wrong.argmax()), int(wrong.sum()), int((wrong & unwritten).sum())
+        summary = f"{int(wrong.sum()):,} of {self.size:,} values of {self.name} differ"
+        if left_unwritten := int((wrong & unwritten).sum()):
+            summary += f", {left_unwritten:,} of them unwritten"
+        first = int(wrong.argmax())
         found = "was never written" if unwritten[first] else f"is {got[first]:.9g}"
-        summary = f"{count:,} of {self.size:,} values of {self.name} differ" + f", {left:,} of them unwritten" * bool(
-            left
-        )
-        due = f"has {wanted[first]:.9g}" if self.init or self.changed(before, expected)[first] else "writes nothing"
+        due = f"has {wanted[first]:.9g}" if self.init or written_by_baseline[first] else "writes nothing"
         return f"{summary}: {self.name}[{first}] {found}, where the baseline {due}"
+
+    def _floats_apart(self, wanted: NDArray[Any], got: NDArray[Any]) -> NDArray[np.bool_]:
+        atol = self.atol
+        if atol is None:
+            sizes = np.abs(wanted[np.isfinite(wanted)])
+            mean_size = float(sizes.mean(dtype=np.float64)) if sizes.size else 0.0
+            atol = self.rtol * mean_size
+        kind = np.promote_types(wanted.dtype, np.float32)
+        return np.asarray(~np.isclose(got.astype(kind), wanted.astype(kind), self.rtol, atol, equal_nan=True))
+
+    def _integers_apart(self, wanted: NDArray[Any], got: NDArray[Any]) -> NDArray[np.bool_]:
+        # Taken as unsigned, the distance cannot overflow.
+        distance = (np.maximum(wanted, got) - np.minimum(wanted, got)).view(self._unsigned)
+        return np.asarray(distance > (self.atol or 0))
 
 
 def encoded(values: NDArray[Any], dtype: str) -> NDArray[Any]:
+    """Return the values as the GPU stores this type."""
     if dtype != "bfloat16":
         with np.errstate(over="ignore"):
             return values.astype(dtype)

@@ -55,28 +55,31 @@ def _case_file(folder: Path) -> Path | None:
 
 def read_case(path: Path) -> Case:
     document = checked_document(read_document(path), "case")
-    data, folder, expected = document.data, path.parent, document.data["expected"]
+    data = document.data
+    folder = path.parent
     name = data.get("name", folder.resolve().name)
     if Path(name).name != name or name.startswith("."):
         raise RulebookError([(Spot(document) / "name").problem("the name must be a plain folder name")])
-    profiles = [data.get(key) for key in ("before_ncu", "after_ncu")]
+    profiles = [data.get("before_ncu"), data.get("after_ncu")]
+    expected = data["expected"]
     return Case(
-        name,
-        data.get("title", name),
-        data.get("description", "").strip(),
-        data.get("gpu_model"),
-        (folder / data.get("bad_source", "bad.cu"), folder / data.get("good_source", "good.cu")),
-        tuple(folder / one for one in profiles) if all(profiles) else (),
-        tuple(expected["detected_before"]),
-        tuple(expected.get("resolved_after", expected["detected_before"])),
-        expected.get("no_new_findings", True),
-        Spot(document) / "expected",
+        name=name,
+        title=data.get("title", name),
+        description=data.get("description", "").strip(),
+        gpu_model=data.get("gpu_model"),
+        sources=(folder / data.get("bad_source", "bad.cu"), folder / data.get("good_source", "good.cu")),
+        profiles=tuple(folder / profile for profile in profiles) if all(profiles) else (),
+        detected_before=tuple(expected["detected_before"]),
+        resolved_after=tuple(expected.get("resolved_after", expected["detected_before"])),
+        no_new_findings=expected.get("no_new_findings", True),
+        spot=Spot(document) / "expected",
     )
 
 
 def list_cases(root: Path) -> list[Case]:
-    files = filter(None, map(_case_file, sorted(root.iterdir()))) if root.is_dir() else ()
-    if not (cases := [read_case(file) for file in files]):
+    folders = sorted(root.iterdir()) if root.is_dir() else []
+    cases = [read_case(file) for folder in folders if (file := _case_file(folder))]
+    if not cases:
         raise FrxError(f"{root} holds no case study: a folder with bad.cu, good.cu and case.yaml")
     return cases
 
@@ -92,6 +95,7 @@ def find_case(target: str, root: Path) -> Case:
 
 
 def check_rules(case: Case, book: Rulebook) -> None:
+    """Raise if the case expects a rule that the book lacks."""
     for key in ("detected_before", "resolved_after"):
         for at, rule in enumerate(getattr(case, key)):
             try:
@@ -101,12 +105,15 @@ def check_rules(case: Case, book: Rulebook) -> None:
 
 
 def validate(case: Case, before: Report, after: Report, comparison: Comparison, bench: Bench | None) -> CaseValidation:
-    checks = (*_finding_checks(case, before, after, comparison), *_bench_checks(bench))
-    has_counters = all("ncu" in report.layers for report in (before, after))
-    evidence = "counters" if has_counters else "timing" if bench and bench.speedup else "static"
-    return CaseValidation(
-        case.name, case.title, all(check.passed is not False for check in checks), evidence, checks, bench
-    )
+    checks = (*_finding_checks(case, before, after, comparison), _answer_check(bench), _speed_check(bench))
+    if "ncu" in before.layers and "ncu" in after.layers:
+        evidence = "counters"
+    elif bench and bench.speedup:
+        evidence = "timing"
+    else:
+        evidence = "static"
+    passed = all(check.passed is not False for check in checks)
+    return CaseValidation(case.name, case.title, passed, evidence, checks, bench)
 
 
 def _stores(report: Report) -> bool:
@@ -114,32 +121,57 @@ def _stores(report: Report) -> bool:
 
 
 def _finding_checks(case: Case, before: Report, after: Report, comparison: Comparison) -> Iterator[Check]:
-    found, still = ({finding.rule: finding for finding in report.findings} for report in (before, after))
     for rule in case.detected_before:
-        detail = found[rule].status if rule in found else f"found instead: {', '.join(found) or 'nothing'}"
-        yield Check(f"{rule} is found before", rule in found, detail)
+        yield _found_check(rule, before)
     for rule in case.resolved_after:
-        is_gone = rule not in still and any(rule in pair.resolved for pair in comparison.kernels)
-        why_not = "it is still there" if rule in still else "undecided" if rule in found else "it was not there before"
-        yield Check(f"{rule} is resolved after", is_gone, "ruled out" if is_gone else why_not)
+        yield _resolved_check(rule, before, after, comparison)
     if _stores(before) and any(kernel.lines for kernel in after.kernels) and not _stores(after):
         yield Check("the fix still writes a result", False, "it stores nothing to global memory")
     if case.no_new_findings:
-        new = [rule for pair in comparison.kernels for rule in pair.new]
-        new += [one.rule for one in after.findings if one.kind == "cause" and one.kernel in comparison.added]
-        # A cause that the first one hid was not brought in by the fix.
-        uncovered = ", ".join(rule for pair in comparison.kernels for rule in pair.uncovered)
-        yield Check(
-            "nothing new is found", not new, ", ".join(new) or (f"uncovered: {uncovered}" if uncovered else "none")
-        )
+        yield _nothing_new_check(after, comparison)
 
 
-def _bench_checks(bench: Bench | None) -> Iterator[Check]:
-    failure = bench and (bench.error or bench.candidate.reason)
-    is_checked = bench is not None and bench.checked
-    right = False if failure else is_checked or None
-    yield Check("the answer is the same", right, failure or ("outputs agree" if is_checked else "not checked"))
+def _found_check(rule: str, before: Report) -> Check:
+    name = f"{rule} is found before"
+    statuses = {finding.rule: finding.status for finding in before.findings}
+    if rule in statuses:
+        return Check(name, True, statuses[rule])
+    return Check(name, False, f"found instead: {', '.join(statuses) or 'nothing'}")
+
+
+def _resolved_check(rule: str, before: Report, after: Report, comparison: Comparison) -> Check:
+    name = f"{rule} is resolved after"
+    if any(finding.rule == rule for finding in after.findings):
+        return Check(name, False, "it is still there")
+    if any(rule in pair.resolved for pair in comparison.kernels):
+        return Check(name, True, "ruled out")
+    if any(finding.rule == rule for finding in before.findings):
+        return Check(name, False, "undecided")
+    return Check(name, False, "it was not there before")
+
+
+def _nothing_new_check(after: Report, comparison: Comparison) -> Check:
+    name = "nothing new is found"
+    new = [rule for pair in comparison.kernels for rule in pair.new]
+    new += [one.rule for one in after.findings if one.kind == "cause" and one.kernel in comparison.added]
+    if new:
+        return Check(name, False, ", ".join(new))
+    # A cause that the first one hid was not brought in by the fix.
+    uncovered = ", ".join(rule for pair in comparison.kernels for rule in pair.uncovered)
+    return Check(name, True, f"uncovered: {uncovered}" if uncovered else "none")
+
+
+def _answer_check(bench: Bench | None) -> Check:
+    name = "the answer is the same"
+    if bench and (failure := bench.error or bench.candidate.reason):
+        return Check(name, False, failure)
+    if bench and bench.checked:
+        return Check(name, True, "outputs agree")
+    return Check(name, None, "not checked")
+
+
+def _speed_check(bench: Bench | None) -> Check:
+    name = "it is not slower"
     if bench and bench.speedup:
-        yield Check("it is not slower", bench.verdict != "slower", f"{bench.verdict}, {bench.speedup:.3g}x")
-    else:
-        yield Check("it is not slower", None, "not timed")
+        return Check(name, bench.verdict != "slower", f"{bench.verdict}, {bench.speedup:.3g}x")
+    return Check(name, None, "not timed")

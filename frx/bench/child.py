@@ -9,19 +9,19 @@ import sys
 import tempfile
 import threading
 import time
-from collections import deque
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
 from frx.bench.job import Job, Outcome
-from frx.bench.worker import RUNNING
+from frx.bench.worker import NO_KERNEL, RUNNING
 from frx.device.driver import Identity, NoGpuError
 from frx.errors import FrxError
 from frx.rulebook.gpu import Gpu, resolve_gpu
 from frx.rulebook.setup import Setup
 from frx.table.observations import ReportedGpu
 
+_FIND_DEVICE_S = 60
 _HOST_WORK_S = 600  # making and comparing large buffers
 _START = (
     "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module('frx.bench.worker', run_name='__main__')"
@@ -30,15 +30,17 @@ _START = (
 
 @dataclass(frozen=True)
 class Device:
+    """The local GPU."""
+
     identity: Identity
-    start_up_s: float
+    start_up_s: float  # of a CUDA context
 
     def gpu(self, setup: Setup) -> Gpu:
         own = self.identity
         return resolve_gpu(ReportedGpu(own.name, own.cc, own.sms, None, own.memory_clock, own.bus_bits), setup)
 
     def as_target(self, setup: Setup) -> Setup:
-        """Predictions are for the GPU that does the timing."""
+        """Return the setup with this GPU as its model, so that predictions are for the GPU that does the timing."""
         asked = setup.model
         suffix = asked.suffix if asked and asked.cc == self.identity.cc else ""
         for name in (self.identity.name, self.identity.cc):
@@ -50,64 +52,98 @@ class Device:
 
 
 @dataclass
-class _Watch:
-    running: int = -1
+class _Progress:
+    """What a worker's output has said so far."""
+
+    running: int = NO_KERNEL
     since: float = field(default_factory=time.monotonic)
-    last_lines: deque[str] = field(default_factory=lambda: deque(maxlen=1))
+    last_line: str | None = None
 
     def follow(self, output: IO[bytes]) -> None:
         for line in output:
             _, mark, number = line.partition(RUNNING)  # a kernel's printf may share the line
             if mark and number.strip().lstrip(b"-").isdigit():
-                self.since, self.running = time.monotonic(), int(number)
+                self.since = time.monotonic()
+                self.running = int(number)
             elif line.strip():
-                self.last_lines.append(line.decode(errors="replace").strip()[:300])
+                self.last_line = line.decode(errors="replace").strip()[:300]
+
+    def failure(self, status: str, reason: str) -> Outcome:
+        """Return an outcome that blames the running kernel, or else the job as a whole."""
+        if self.running == NO_KERNEL:
+            return Outcome(error=reason)
+        return Outcome(failures={self.running: (status, reason)})
 
 
 def worker_command(job: Job | None, folder: Path) -> list[str]:
+    """Save the job in this folder, and return the command that runs it."""
     (folder / "job").write_bytes(pickle.dumps(job))
     root = Path(__file__).resolve().parents[2]
     return [sys.executable, "-P", "-c", _START, str(root), str(folder / "job"), str(folder / "answer")]
 
 
 def find_device() -> Device | NoGpuError:
-    answer = _ask(None, 60)
+    """Return the local GPU, or the reason that there is none."""
+    answer = _ask_worker(None, _FIND_DEVICE_S, _FIND_DEVICE_S)
     if isinstance(answer, Outcome):
         return NoGpuError(f"no GPU can be used: {answer.error}")
     return answer if isinstance(answer, NoGpuError) else Device(*answer)
 
 
 def run_job(job: Job) -> Outcome:
-    answer = _ask(job, job.plan.timeout_s if job.plan else _HOST_WORK_S)
-    if not isinstance(answer, Outcome) or answer.error:
-        raise FrxError(answer.error if isinstance(answer, Outcome) else str(answer))
+    """Return the outcome, or raise if the job as a whole failed."""
+    answer = _ask_worker(job, job.plan.timeout_s if job.plan else _HOST_WORK_S, _HOST_WORK_S)
+    if not isinstance(answer, Outcome):
+        raise FrxError(str(answer))
+    if answer.error:
+        raise FrxError(answer.error)
     return answer
 
 
-def _ask(job: Job | None, timeout_s: float) -> Any:
-    watch, has_hung = _Watch(), False
+def _ask_worker(job: Job | None, kernel_limit_s: float, host_limit_s: float) -> Any:
+    """Return a worker's answer, or an outcome that says why it gave none."""
+    progress = _Progress()
+    with tempfile.TemporaryDirectory(prefix="frx-") as folder:
+        with _start_worker(job, Path(folder)) as process:
+            exceeded_s = _watch(process, progress, kernel_limit_s, host_limit_s)
+        if exceeded_s is not None:
+            return progress.failure("hang", f"it did not finish within {exceeded_s:g} s (--timeout)")
+        answer = Path(folder, "answer")
+        if answer.exists():
+            return pickle.loads(answer.read_bytes())
+    reason = f"the process that held the GPU ended with status {process.returncode}"
+    if progress.last_line is not None:
+        reason += f": {progress.last_line}"
+    return progress.failure("fault", reason)
+
+
+def _start_worker(job: Job | None, folder: Path) -> subprocess.Popen[bytes]:
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
     environment.pop("CUDA_LAUNCH_BLOCKING", None)  # it would put the host's time between the events
-    pipes: Any = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with tempfile.TemporaryDirectory(prefix="frx-") as name:
-        with subprocess.Popen(worker_command(job, Path(name)), env=environment, **pipes) as process:
-            reader = threading.Thread(target=watch.follow, args=(process.stdout,), daemon=True)
-            reader.start()
-            try:
-                while reader.is_alive() and not has_hung:
-                    reader.join(0.1)
-                    limit = _HOST_WORK_S if job and watch.running < 0 else timeout_s
-                    has_hung = time.monotonic() - watch.since > limit
-            except BaseException:
-                process.kill()
-                raise
-            if has_hung:
+    return subprocess.Popen(
+        worker_command(job, folder),
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+
+
+def _watch(
+    process: subprocess.Popen[bytes], progress: _Progress, kernel_limit_s: float, host_limit_s: float
+) -> float | None:
+    """Follow a worker until its output ends. If it exceeds a limit, kill it and return that limit."""
+    reader = threading.Thread(target=progress.follow, args=(process.stdout,), daemon=True)
+    reader.start()
+    try:
+        while reader.is_alive():
+            reader.join(0.1)
+            limit_s = host_limit_s if progress.running == NO_KERNEL else kernel_limit_s
+            if time.monotonic() - progress.since > limit_s:
                 process.kill()
                 reader.join(5)
-        if not has_hung and Path(name, "answer").exists():
-            return pickle.loads(Path(name, "answer").read_bytes())
-    ended = f"the process that held the GPU ended with status {process.returncode}"
-    reason = f"it did not finish within {limit:g} s (--timeout)" if has_hung else ": ".join([ended, *watch.last_lines])
-    if watch.running < 0:
-        return Outcome(error=reason)
-    return Outcome(failures={watch.running: ("hang" if has_hung else "fault", reason)})
+                return limit_s
+    except BaseException:
+        process.kill()
+        raise
+    return None

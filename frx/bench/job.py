@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from frx.bench.buffers import Buffer
 from frx.bench.sampling import Plan
 
+BASELINE_INDEX = 0  # among the kernels of a job
+
 
 @dataclass(frozen=True)
 class Launchable:
@@ -28,11 +30,13 @@ class Job:
 
 @dataclass
 class Outcome:
+    """What came of a job. Tune folders store it, field by field."""
+
     times: dict[int, list[float]] = field(default_factory=dict)  # by kernel, of those that stayed right
     failures: dict[int, tuple[str, str]] = field(default_factory=dict)  # a status and its reason
     error: str | None = None  # of the job as a whole
-    floor_s: float | None = None
+    floor_s: float | None = None  # the time of a kernel that does nothing
     bytes_moved: int | None = None
     sm_clock: float | None = None
     throttle_bits: int | None = None
-    notes: list[tuple[str, str]] = field(default_factory=list)
+    notes: list[tuple[str, str]] = field(default_factory=list)  # an id and a message

@@ -1,11 +1,11 @@
-"""The runner for kernels."""
+"""Turn what a job of kernels measured into a bench, with the doubts about it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from frx.bench.job import Outcome
+from frx.bench.job import BASELINE_INDEX, Outcome
 from frx.bench.result import Bench, Contender
 from frx.rulebook.gpu import Gpu
 from frx.table.table import Note
@@ -16,11 +16,11 @@ _THROTTLES = {0x4: "power cap", 0x8: "hardware slowdown", 0x20: "heat", 0x40: "h
 def kernel_bench(
     labels: tuple[str, str], outcome: Outcome, at: int, gpu: Gpu, confidence: float, bytes_moved: int | None = None
 ) -> Bench:
-    """The kernel `at` of a job against its baseline."""
-    bench = Bench("kernels", Contender(labels[0]), Contender(labels[1]), gpu=gpu.name).noting(
-        *(Note(*note) for note in outcome.notes)
-    )
-    for failed in (0, at):
+    """Return the bench of a job's kernel `at` against its baseline."""
+    baseline_label, candidate_label = labels
+    notes = tuple(Note(*note) for note in outcome.notes)
+    bench = Bench("kernels", Contender(baseline_label), Contender(candidate_label), gpu=gpu.name, notes=notes)
+    for failed in (BASELINE_INDEX, at):
         if failed in outcome.failures:
             return bench.with_failure(failed, *outcome.failures[failed])
     bench = replace(
@@ -32,24 +32,30 @@ def kernel_bench(
         bytes_moved=bytes_moved or outcome.bytes_moved,
         peak_bandwidth=gpu.peaks.get("bandwidth"),
         sm_clock=outcome.sm_clock,
-    ).with_times(outcome.times[0], outcome.times[at], confidence, gpu.limits)
-    baseline, candidate = (_with_bandwidth(one, bench, gpu) for one in (bench.baseline, bench.candidate))
-    bench = replace(bench, baseline=baseline, candidate=candidate)
+    )
+    bench = bench.with_times(outcome.times[BASELINE_INDEX], outcome.times[at], confidence, gpu.limits)
+    bench = replace(
+        bench, baseline=_with_bandwidth(bench.baseline, bench), candidate=_with_bandwidth(bench.candidate, bench)
+    )
     return bench.noting(*_doubts(bench, outcome, gpu))
 
 
-def _with_bandwidth(one: Contender, bench: Bench, gpu: Gpu) -> Contender:
-    rate = bench.bytes_moved / one.median_s if bench.bytes_moved and one.median_s else None
-    share = rate / bench.peak_bandwidth.value if rate and bench.peak_bandwidth else None
-    return replace(one, bandwidth=rate, bandwidth_share=share, above_peak=None if share is None else share > 1)
+def _with_bandwidth(side: Contender, bench: Bench) -> Contender:
+    if not bench.bytes_moved or not side.median_s:
+        return side
+    bandwidth = bench.bytes_moved / side.median_s
+    if not bench.peak_bandwidth:
+        return replace(side, bandwidth=bandwidth)
+    share = bandwidth / bench.peak_bandwidth.value
+    return replace(side, bandwidth=bandwidth, bandwidth_share=share, above_peak=share > 1)
 
 
 def _doubts(bench: Bench, outcome: Outcome, gpu: Gpu) -> Iterator[Note]:
-    for one in (bench.baseline, bench.candidate):
-        if one.above_peak:
+    for side in (bench.baseline, bench.candidate):
+        if side.above_peak:
             yield Note(
                 "above_peak",
-                f"{one.label} would move its buffers at {one.bandwidth_share:.1f} times the peak of DRAM, which is "
+                f"{side.label} would move its buffers at {side.bandwidth_share:.1f} times the peak of DRAM, which is "
                 "impossible. Its data stayed in L2, or it touches only a part: then set bytes_moved in launch.yaml.",
             )
     if bench.is_dwarfed_by(outcome.floor_s, gpu.limits):

@@ -23,6 +23,7 @@ from frx.kernel_names import function_name
 from frx.rulebook.document import RulebookError
 from frx.sources.code.launch_file import LaunchFile, launch_file_for
 from frx.sources.code.options import StaticOptions
+from frx.sources.code.source.device_only import DeviceOnly
 
 
 class UnrunnableError(FrxError):
@@ -30,7 +31,10 @@ class UnrunnableError(FrxError):
 
 
 class SourcePair:
-    """Everything is compiled on creation, so that it shows mistakes without a GPU too."""
+    """A baseline and a candidate, as two kernels or two whole programs.
+
+    Everything is compiled on creation, so that it shows mistakes without a GPU too.
+    """
 
     def __init__(
         self,
@@ -42,37 +46,48 @@ class SourcePair:
     ) -> None:
         self._target = target
         self._folder = folder
-        options = target.fitted(options)
-        first, second = labels or map(str, sources)
-        self._labels = (first, second)
+        baseline_label, candidate_label = labels or map(str, sources)
+        self._labels = (baseline_label, candidate_label)
         self._job: Job | None = None
+        self._bytes_moved: int | None = None
+        self._programs: list[Path] = []
+        options = target.fitted(options)
         if files := _launch_files(sources, options):
-            both = [
-                compile_kernel(source, file, options, target.cc) for source, file in zip(sources, files, strict=True)
-            ]
-            buffers = buffers_of(both[0], target.gpu.limits)
-            self._bytes = bytes_stated(both[0])
-            self._job = Job(tuple(kernel.launchable(str(kernel.source), buffers) for kernel in both), buffers, None)
+            self._compile_kernels(sources, files, options)
         else:
-            flags = ["-DBUILD_EXECUTABLE", *options.compile.nvcc_words()]
-            architecture = target.cc + options.compile.suffix
-            self._programs = [
-                build_program(source, folder / f"program{at}", architecture, flags, bool(target.device))
-                for at, source in enumerate(sources)
-            ]
+            self._build_programs(sources, options)
+
+    def _compile_kernels(self, sources: Sequence[Path], files: Sequence[LaunchFile], options: StaticOptions) -> None:
+        baseline, candidate = (
+            compile_kernel(source, file, options, self._target.cc) for source, file in zip(sources, files, strict=True)
+        )
+        buffers = buffers_of(baseline, self._target.gpu.limits)
+        self._bytes_moved = bytes_stated(baseline)
+        kernels = tuple(kernel.launchable(str(kernel.source), buffers) for kernel in (baseline, candidate))
+        self._job = Job(kernels, buffers, plan=None)
+
+    def _build_programs(self, sources: Sequence[Path], options: StaticOptions) -> None:
+        flags = ["-DBUILD_EXECUTABLE", *options.compile.nvcc_words()]
+        architecture = self._target.cc + options.compile.suffix
+        self._programs = [
+            build_program(source, self._folder / f"program{at}", architecture, flags, bool(self._target.device))
+            for at, source in enumerate(sources)
+        ]
 
     def untimed(self) -> Bench:
-        return Bench("kernels" if self._job else "programs", Contender(self._labels[0]), Contender(self._labels[1]))
+        baseline, candidate = map(Contender, self._labels)
+        return Bench("kernels" if self._job else "programs", baseline, candidate)
 
     def bench(self, device: Device, plan: Plan) -> Bench:
         gpu = self._target.gpu
         if self._job:
             outcome = run_job(replace(self._job, plan=plan))
-            return kernel_bench(self._labels, outcome, 1, gpu, plan.confidence, self._bytes)
+            return kernel_bench(self._labels, outcome, 1, gpu, plan.confidence, self._bytes_moved)
         bench = replace(self.untimed(), gpu=gpu.name, start_up_s=device.start_up_s)
         return program_bench(bench, self._programs, plan, gpu.limits)
 
     def profile(self, at: int, filters: Filters, echo: Callable[[str], None]) -> Path:
+        """Run side `at` under ncu, and return the file of its profile."""
         if self._job:
             kernel = self._job.kernels[at]
             command = worker_command(replace(self._job, kernels=(kernel,)), self._folder)
@@ -85,28 +100,38 @@ class SourcePair:
 
 
 def _launch_files(sources: Sequence[Path], options: StaticOptions) -> list[LaunchFile] | None:
-    """Return None for whole programs. A second source without a launch file of its own shares the first's."""
+    """Return each source's launch file, or None for whole programs.
+
+    A candidate without a launch file of its own shares the baseline's.
+    """
     units = [read_unit(source, options) for source in sources]
-    lack_main = [str(unit.main.name) for unit in units if not re.search(r"\bmain\s*\(", unit.main.text)]
+    without_main = [unit.main.name for unit in units if not re.search(r"\bmain\s*\(", unit.main.text)]
     first, second = (launch_file_for(source, options.launch_file) for source in sources)
-    if first and not lack_main and not options.launch_file:
-        wanted = function_name(first.settings(sources[0]).get("kernel", ""))
-        is_about_it = not wanted or wanted in (kernel.name for kernel in kernels_in(units[0]))
-        first = first if is_about_it and "buffers" in first.data else None
-    if not first and lack_main:
-        raise UnrunnableError(
-            f"{lack_main[0]} has no main(), so frx needs a launch.yaml to run its kernel. Put one beside "
-            f"{sources[0].name} or give --launch, with grid, block, scalars, buffers and outputs"
-        )
-    if first and second and second.data.get("buffers", first.data.get("buffers")) != first.data.get("buffers"):
+    if not first:
+        if without_main:
+            raise UnrunnableError(
+                f"{without_main[0]} has no main(), so frx needs a launch.yaml to run its kernel. Put one beside "
+                f"{sources[0].name} or give --launch, with grid, block, scalars, buffers and outputs"
+            )
+        return None
+    could_be_programs = not without_main and not options.launch_file
+    if could_be_programs and not _can_launch(first, sources[0], units[0]):
+        return None
+    if second and "buffers" in second.data and second.data["buffers"] != first.data.get("buffers"):
         raise FrxError(f"{first.path} and {second.path} have different buffers; give one for both with --launch")
-    if first:
-        _check_names(first, sources)
-    return [first, second or first] if first else None
+    _check_names(first, sources)
+    return [first, second or first]
+
+
+def _can_launch(file: LaunchFile, source: Path, unit: DeviceOnly) -> bool:
+    """Return whether a launch file that lies beside a source is about a kernel of it, and has buffers for that."""
+    wanted = function_name(file.settings(source).get("kernel", ""))
+    is_about_it = not wanted or any(kernel.name == wanted for kernel in kernels_in(unit))
+    return is_about_it and "buffers" in file.data
 
 
 def _check_names(file: LaunchFile, sources: Sequence[Path]) -> None:
-    """A misspelt name under `files` would silently lose what differs for that source."""
+    """Refuse a misspelt name under `files`, which would silently lose what differs for that source."""
     for name in file.data.get("files", ()):
         if not any((path.parent / name).is_file() for path in (*sources, file.path)):
             hint = did_you_mean(name, [source.name for source in sources])

@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from frx.bench.arguments import pack_arguments
 from frx.bench.buffers import Buffer
 from frx.bench.job import Launchable
-from frx.device.versions import (
-    install_advice,
-)
+from frx.device.versions import install_advice
 from frx.errors import FrxError, did_you_mean
 from frx.kernel_names import demangled, function_name
-from frx.rulebook.document import RulebookError, Spot
+from frx.rulebook.document import RulebookError
 from frx.sources.code.compile import compile_source
 from frx.sources.code.launch import LaunchSpec, show_shape
 from frx.sources.code.launch_file import LaunchError, LaunchFile
 from frx.sources.code.options import StaticOptions
-from frx.sources.code.ptx.parse import Function, parse_ptx
+from frx.sources.code.ptx.parse import Function, Module, parse_ptx
 from frx.sources.code.ptx.walk import names_used
 from frx.sources.code.reader import LIBRARY
 from frx.sources.code.source.device_only import DeviceOnly
@@ -31,7 +30,12 @@ from frx.sources.code.source.tree import Source
 from frx.sources.code.text import read_code
 from frx.sources.stream import open_stream
 
-_TOLERANCES = {"float16": "half", "bfloat16": "half", "float32": "float", "float64": "double"}
+_TOLERANCE_LIMITS = {
+    "float16": "tolerance_half",
+    "bfloat16": "tolerance_half",
+    "float32": "tolerance_float",
+    "float64": "tolerance_double",
+}
 _MOST_ELEMENTS = 1 << 40
 
 
@@ -46,7 +50,8 @@ class CompiledKernel:
     ptx: str
 
     def launchable(self, label: str, buffers: tuple[Buffer, ...]) -> Launchable:
-        launch, declared = self.launch, self.declared.arguments if self.declared else ()
+        launch = self.launch
+        declared = self.declared.arguments if self.declared else ()
         if not launch.grid or not launch.block:
             raise FrxError(f"{self.file.path} needs a grid and a block to launch {self.source.name}")
         try:
@@ -72,80 +77,135 @@ def kernels_in(unit: DeviceOnly) -> list[SourceKernel]:
 
 
 def compile_kernel(source: Path, file: LaunchFile, options: StaticOptions, cc: str) -> CompiledKernel:
+    """Compile the one kernel of a source that its launch file means, and check that launch against it."""
     unit = read_unit(source, options)
-    kernels, wanted = kernels_in(unit), file.settings(source).get("kernel", "")
+    kernels = kernels_in(unit)
+    wanted = file.settings(source).get("kernel", "")
     launch = file.spec(source, unit.macros, options.flags)
-    compiled = compile_source(unit, kernels, [wanted] * ("<" in wanted), int(cc.replace(".", "")), options.compile)
+    instances = [wanted] if "<" in wanted else []
+    sm = cc.replace(".", "")
+    compiled = compile_source(unit, kernels, instances, int(sm), options.compile)
     if not compiled:
         raise FrxError(f"there is no CUDA compiler. {install_advice()}")
     if not compiled.for_target:
-        raise FrxError(f"{compiled.compiler} cannot compile for sm_{cc.replace('.', '')}; install one that can")
-    ptx, lowered = compiled.output.ptx or "", compiled.output.lowered.get(wanted)
-    if "<" in wanted and not lowered and compiled.given_up:
+        raise FrxError(f"{compiled.compiler} cannot compile for sm_{sm}; install one that can")
+    mangled = compiled.output.lowered.get(wanted)
+    if instances and not mangled and compiled.given_up:
         raise FrxError(f"with the instance {wanted}, {compiled.given_up}")
+    ptx = compiled.output.ptx or ""
     module = parse_ptx(ptx, LIBRARY)
-    functions = module.kernels
-    names = [function_name(demangled(function.name)) for function in functions]
-    fitting = [
-        function
-        for function, name in zip(functions, names, strict=True)
-        if (function.name == lowered if lowered else not wanted or name == function_name(wanted))
-    ]
+    fitting = [function for function in module.kernels if _is_wanted(function, wanted, mangled)]
     if len(fitting) != 1:
-        problem = f"has {len(fitting)} kernels that fit" if fitting else f'has no kernel "{wanted}"'.removesuffix(' ""')
-        hint = did_you_mean(wanted, names) if wanted and not fitting else ""
-        if any(kernel.is_template and kernel.name == wanted for kernel in kernels):
-            hint = f"; it is a template, so give its arguments in {file.path}, as in kernel: {wanted}<...>"
-        raise FrxError(f"{source} {problem}{hint or f'; name one with kernel: in {file.path}'}")
-    function = fitting[0]
-    if function.block and launch.block and math.prod(launch.block) > math.prod(function.block):
-        most = math.prod(function.block)
-        raise LaunchError(f"a block of {show_shape(launch.block)} is over the __launch_bounds__ of {most} threads")
-    if launch.shared_bytes is None and any(
-        v.space == "shared" and not v.size and v.name in names_used(module, function) for v in module.variables.values()
-    ):
+        raise FrxError(f"{source} {_why_not_one_kernel(wanted, len(fitting), module, kernels, file)}")
+    (function,) = fitting
+    _check_launch_bounds(function, launch)
+    if launch.shared_bytes is None and _uses_dynamic_shared_memory(function, module):
         raise FrxError(f"{source} uses extern __shared__ memory; give its size as shared_bytes in {file.path}")
-    own = (kernel for kernel in kernels if kernel.name == function_name(demangled(function.name)))
-    return CompiledKernel(source, file, function, next(own, None), launch, compiled.output.cubin, ptx)
+    declared = next((kernel for kernel in kernels if kernel.name == _plain_name(function)), None)
+    return CompiledKernel(source, file, function, declared, launch, compiled.output.cubin, ptx)
+
+
+def _plain_name(function: Function) -> str:
+    return function_name(demangled(function.name))
+
+
+def _is_wanted(function: Function, wanted: str, mangled: str | None) -> bool:
+    if mangled:
+        return function.name == mangled
+    return not wanted or _plain_name(function) == function_name(wanted)
+
+
+def _why_not_one_kernel(
+    wanted: str, fitting: int, module: Module, kernels: Sequence[SourceKernel], file: LaunchFile
+) -> str:
+    hint = f"; name one with kernel: in {file.path}"
+    if fitting:
+        problem = f"has {fitting} kernels that fit"
+    elif wanted:
+        problem = f'has no kernel "{wanted}"'
+        hint = did_you_mean(wanted, [_plain_name(function) for function in module.kernels]) or hint
+    else:
+        problem = "has no kernel"
+    if any(kernel.is_template and kernel.name == wanted for kernel in kernels):
+        hint = f"; it is a template, so give its arguments in {file.path}, as in kernel: {wanted}<...>"
+    return problem + hint
+
+
+def _check_launch_bounds(function: Function, launch: LaunchSpec) -> None:
+    if not function.block or not launch.block:
+        return
+    most = math.prod(function.block)
+    if math.prod(launch.block) > most:
+        raise LaunchError(f"a block of {show_shape(launch.block)} is over the __launch_bounds__ of {most} threads")
+
+
+def _uses_dynamic_shared_memory(function: Function, module: Module) -> bool:
+    unsized = [one.name for one in module.variables.values() if one.space == "shared" and not one.size]
+    return any(name in names_used(module, function) for name in unsized)
 
 
 def buffers_of(baseline: CompiledKernel, limits: Mapping[str, float]) -> tuple[Buffer, ...]:
+    """Return the buffers of the baseline's launch file, with their defaults filled in."""
     file = baseline.file
-    entries, outputs = file.data.get("buffers", {}), file.data.get("outputs", [])
-    if not outputs:
-        raise FrxError(f"{file.path} names no outputs, so the answers could not be compared; add outputs: [NAME]")
-    for at, name in enumerate(outputs):
-        if name not in entries:
-            message = f'the output "{name}" is not under buffers{did_you_mean(name, entries)}'
-            raise RulebookError([(file.root / "outputs" / at).problem(message)])
-    given = file.data.get("tolerance", {})
-    tolerance = {"rtol": 0, "atol": 0} | given if isinstance(given, dict) else {"rtol": given, "atol": given}
+    outputs = _output_names(file)
     buffers = []
-    for name, entry in entries.items():
-        spot, kind = file.root / "buffers" / name, _TOLERANCES.get(entry["dtype"])
-        fields = {"init": None if name in outputs else "uniform", "seed": file.data.get("seed", 0)} | entry
-        fields |= tolerance if given != {} else {"rtol": limits[f"tolerance_{kind}"] if kind else 0, "atol": None}
-        fields["size"] = file.whole(entry["size"], spot / "size", baseline.launch.scalars)
-        buffers.append(_checked(Buffer(name, is_output=name in outputs, **fields), spot))
+    for name, entry in file.data.get("buffers", {}).items():
+        spot = file.root / "buffers" / name
+        fields = {
+            "init": None if name in outputs else "uniform",
+            "seed": file.data.get("seed", 0),
+            **entry,
+            **_tolerance(file, entry["dtype"], limits),
+            "size": file.whole(entry["size"], spot / "size", baseline.launch.scalars),
+        }
+        buffer = Buffer(name, is_output=name in outputs, **fields)
+        if problem := _buffer_problem(buffer):
+            raise RulebookError([spot.problem(problem, at_key=True)])
+        buffers.append(buffer)
     return tuple(buffers)
 
 
-def _checked(buffer: Buffer, spot: Spot) -> Buffer:
-    low, high = buffer.bounds
-    problem = None
+def _output_names(file: LaunchFile) -> list[str]:
+    buffers = file.data.get("buffers", {})
+    outputs: list[str] = file.data.get("outputs", [])
+    if not outputs:
+        raise FrxError(f"{file.path} names no outputs, so the answers could not be compared; add outputs: [NAME]")
+    for at, name in enumerate(outputs):
+        if name not in buffers:
+            message = f'the output "{name}" is not under buffers{did_you_mean(name, buffers)}'
+            raise RulebookError([(file.root / "outputs" / at).problem(message)])
+    return outputs
+
+
+def _tolerance(file: LaunchFile, dtype: str, limits: Mapping[str, float]) -> dict[str, Any]:
+    """Return `rtol` and `atol`: those of the launch file, or else the rulebook's for this type."""
+    given = file.data.get("tolerance", {})
+    if not isinstance(given, dict):
+        return {"rtol": given, "atol": given}
+    if given:
+        return {"rtol": 0, "atol": 0, **given}
+    limit = _TOLERANCE_LIMITS.get(dtype)
+    return {"rtol": limits[limit] if limit else 0, "atol": None}
+
+
+def _buffer_problem(buffer: Buffer) -> str | None:
     if not 0 < buffer.size <= _MOST_ELEMENTS:
-        problem = f"a buffer cannot have {buffer.size} elements"
-    elif (buffer.low, buffer.high) != (None, None) and buffer.init != "uniform":
-        problem = "low and high are for init: uniform"
-    elif low >= high if buffer.is_float else int(low) >= int(high):
-        problem = f"low ({low}) must be below high ({high})"
-    elif not buffer.is_float and not np.iinfo(buffer.stored).min <= low < high <= np.iinfo(buffer.stored).max + 1:
-        problem = f"{low} to {high} does not fit {buffer.dtype}"
-    if problem:
-        raise RulebookError([spot.problem(problem, at_key=True)])
-    return buffer
+        return f"a buffer cannot have {buffer.size} elements"
+    if (buffer.low, buffer.high) != (None, None) and buffer.init != "uniform":
+        return "low and high are for init: uniform"
+    low, high = buffer.bounds
+    is_empty = low >= high if buffer.is_float else int(low) >= int(high)
+    if is_empty:
+        return f"low ({low}) must be below high ({high})"
+    if not buffer.is_float and not np.iinfo(buffer.stored).min <= low < high <= np.iinfo(buffer.stored).max + 1:
+        return f"{low} to {high} does not fit {buffer.dtype}"
+    return None
 
 
 def bytes_stated(baseline: CompiledKernel) -> int | None:
-    file, given = baseline.file, baseline.file.data.get("bytes_moved")
-    return given and file.whole(given, file.root / "bytes_moved", baseline.launch.scalars)
+    """Return the launch file's `bytes_moved`, if it has one."""
+    file = baseline.file
+    given = file.data.get("bytes_moved")
+    if not given:
+        return None
+    return file.whole(given, file.root / "bytes_moved", baseline.launch.scalars)

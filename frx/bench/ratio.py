@@ -9,11 +9,15 @@ from dataclasses import dataclass
 
 from frx.student_t import t_quantile
 
-_TRIMMED_FROM, _TRIMMED_SHARE = 10, 0.2
+_TRIMMED_FROM = 10  # pairs
+_TRIMMED_SHARE = 0.2  # at each end
+_WIDEST_LOG_MARGIN = 50  # so that exp() cannot overflow
 
 
 @dataclass(frozen=True)
 class Ratio:
+    """A speedup with its confidence interval."""
+
     speedup: float
     low: float
     high: float
@@ -23,14 +27,16 @@ class Ratio:
         return self.high / self.speedup - 1
 
     def verdict(self, least: float) -> str:
-        """A difference counts if the interval excludes 1, and it is over `least`."""
+        """Return faster, slower or same. A difference counts if the interval excludes 1, and it is over `least`."""
         if self.low > 1 and self.speedup > 1 + least:
             return "faster"
-        return "slower" if self.high < 1 and self.speedup < 1 / (1 + least) else "same"
+        if self.high < 1 and self.speedup < 1 / (1 + least):
+            return "slower"
+        return "same"
 
 
 def paired_ratio(before: Sequence[float], after: Sequence[float], confidence: float) -> Ratio:
-    """From two or more pairs of neighbours in time, so that drift cancels.
+    """Estimate before / after from two or more pairs of neighbours in time, so that drift cancels.
 
     It is the trimmed mean of their log ratios with Tukey and McLaughlin's interval, which a few stalls do not move.
     """
@@ -41,5 +47,6 @@ def paired_ratio(before: Sequence[float], after: Sequence[float], confidence: fl
     winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
     mean = statistics.fmean(winsorized)
     error = math.sqrt(math.fsum((value - mean) ** 2 for value in winsorized) / (len(kept) * (len(kept) - 1)))
-    centre, reach = statistics.fmean(kept), min(t_quantile(confidence, len(kept) - 1) * error, 50)
-    return Ratio(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
+    centre = statistics.fmean(kept)
+    margin = min(t_quantile(confidence, len(kept) - 1) * error, _WIDEST_LOG_MARGIN)
+    return Ratio(math.exp(centre), math.exp(centre - margin), math.exp(centre + margin))

@@ -30,8 +30,15 @@ class Contender(Record):
     above_peak: bool | None = None
 
     def with_times(self, times: Sequence[float]) -> Contender:
-        figures = (statistics.median(times), min(times), max(times), statistics.stdev(times), len(times))
-        return Contender(self.label, "ok", None, *figures)
+        return Contender(
+            self.label,
+            status="ok",
+            median_s=statistics.median(times),
+            min_s=min(times),
+            max_s=max(times),
+            stdev_s=statistics.stdev(times),
+            samples=len(times),
+        )
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,7 @@ class Bench(Record):
         return replace(self, notes=(*self.notes, *notes))
 
     def with_failure(self, at: int, status: str, reason: str) -> Bench:
-        """Nothing can be said of a candidate whose baseline fails."""
+        """Return the bench with side `at` failed. Nothing can be said of a candidate whose baseline (0) fails."""
         bench = replace(self, checked=status == "wrong")
         if at:
             return replace(bench, candidate=Contender(self.candidate.label, status, reason), verdict=status)
@@ -84,9 +91,11 @@ class Bench(Record):
     def with_times(
         self, before: Sequence[float], after: Sequence[float], confidence: float, limits: Mapping[str, float]
     ) -> Bench:
-        ratio, least = paired_ratio(before, after, confidence), limits["same_time"]
+        ratio = paired_ratio(before, after, confidence)
+        least = limits["same_time"]
         if self.basis != "wall_clock":
-            least = max(least, limits["timer_resolution"] / min(map(statistics.median, (before, after))))
+            shortest = min(statistics.median(before), statistics.median(after))
+            least = max(least, limits["timer_resolution"] / shortest)
         timed = replace(
             self,
             baseline=self.baseline.with_times(before),
@@ -96,6 +105,7 @@ class Bench(Record):
             interval=(ratio.low, ratio.high),
             confidence=confidence,
         )
-        if timed.verdict == "same" and (unseen := max(ratio.noise, least)) > limits["same_time"]:
+        unseen = max(ratio.noise, least)
+        if timed.verdict == "same" and unseen > limits["same_time"]:
             return timed.noting(Note("noisy", f"A difference of under {unseen:.0%} could not have been seen."))
         return timed

@@ -11,133 +11,171 @@ import statistics
 import sys
 import threading
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from frx.bench.buffers import Bytes
-from frx.bench.job import Job, Outcome
-from frx.bench.sampling import Plan, sample
-from frx.bench.stand import Stand
+from frx.bench.fixture import BenchFixture
+from frx.bench.job import BASELINE_INDEX, Job, Outcome
+from frx.bench.sampling import Plan, Timer, sample
 from frx.device.driver import Driver, DriverError, Identity, NoGpuError
 from frx.device.nvml import Nvml
 from frx.errors import FrxError
 
 RUNNING = b"frx-running "
+NO_KERNEL = -1  # in place of a kernel's index, while the host works
 _FLOOR_SAMPLES = 11
+# The turns of inputs that the answers are checked on.
+_BEFORE_TIMING = 0
+_AFTER_TIMING = 1
 
 
-class _Session:
+class _JobRun:
     def __init__(self, job: Job, driver: Driver) -> None:
-        self._job, self._driver = job, driver
-        self._timers: dict[int, Callable[[], float]] = {}
-        self._running: int | None = None
-        self.outcome = Outcome()
+        self._job = job
+        self._driver = driver
+        self._timers: dict[int, Timer] = {}
+        self._running = NO_KERNEL
+        self._outcome = Outcome()
 
-    def run(self) -> None:
+    def run(self) -> Outcome:
+        outcome = self._outcome
         try:
-            self._stand = Stand(self._driver, self._job.buffers)
+            self._fixture = BenchFixture(self._driver, self._job.buffers)
             if self._job.plan:
                 self._measure(self._job.plan)
             else:
-                self._stand.seed(0)
+                self._fixture.seed(_BEFORE_TIMING)
                 self._launch(0)
         except DriverError as error:
-            if self._running is None:
-                self.outcome.error = f"the buffers could not be set up: {error}"
+            if self._running == NO_KERNEL:
+                outcome.error = f"the buffers could not be set up: {error}"
             else:
-                self.outcome.failures[self._running] = ("fault", str(error))
+                outcome.failures[self._running] = ("fault", str(error))
         except FrxError as error:
-            self.outcome.error = str(error)
+            outcome.error = str(error)
         except MemoryError:
-            self.outcome.error = "the buffers do not fit the host's memory"
-        if 0 in self.outcome.failures or self._running is not None:
-            self.outcome.times = {}
+            outcome.error = "the buffers do not fit the host's memory"
+        if BASELINE_INDEX in outcome.failures or self._running != NO_KERNEL:
+            outcome.times = {}
+        return outcome
+
+    def _announce(self, running: int) -> None:
+        self._running = running
+        os.write(1, RUNNING + b"%d\n" % running)
 
     def _launch(self, at: int) -> float:
-        self._running = at
-        os.write(1, RUNNING + b"%d\n" % at)
+        self._announce(at)
         if at not in self._timers:
-            self._timers[at] = self._stand.timer(self._job.kernels[at])
+            self._timers[at] = self._fixture.timer(self._job.kernels[at])
         seconds = self._timers[at]()
-        os.write(1, RUNNING + b"-1\n")
-        self._running = None
+        self._announce(NO_KERNEL)
         return seconds
 
-    def _right(self) -> list[int]:
-        return [at for at in range(len(self._job.kernels)) if at not in self.outcome.failures]
+    def _not_failed(self) -> list[int]:
+        return [at for at in range(len(self._job.kernels)) if at not in self._outcome.failures]
 
     def _measure(self, plan: Plan) -> None:
-        self._check(0)
-        timed = self._right()
-        if len(timed) < 2 or timed[0]:
+        self._check(_BEFORE_TIMING)
+        timed = self._not_failed()
+        if len(timed) < 2 or BASELINE_INDEX not in timed:
             return
-        self._stand.late_launches = 0
+        self._fixture.late_launches = 0
         times = sample([partial(self._launch, at) for at in timed], plan)
         self._read_clocks()
-        if self._stand.late_launches > len(timed) * len(times[0]) / 5:
+        if self._fixture.late_launches > plan.late_launch_share * sum(map(len, times)):
             message = "The host often queued a launch too late, so the times include some of its own."
-            self.outcome.notes.append(("late_launches", message))
-        self.outcome.floor_s = statistics.median(self._stand.floor() for _ in range(_FLOOR_SAMPLES))
-        self._check(1)
-        self.outcome.times = {at: own for at, own in zip(timed, times, strict=True) if at in self._right()}
+            self._outcome.notes.append(("late_launches", message))
+        self._outcome.floor_s = statistics.median(self._fixture.floor() for _ in range(_FLOOR_SAMPLES))
+        self._check(_AFTER_TIMING)
+        self._outcome.times = {at: own for at, own in zip(timed, times, strict=True) if at in self._not_failed()}
 
     def _check(self, turn: int) -> None:
-        """The baseline too is run again, since one that disagrees with itself can judge no other."""
-        stand = self._stand
-        stand.seed(turn)
-        self._launch(0)
-        expected = stand.results()
-        if not turn:
-            self._survey(expected)
-        for at in self._right():
-            self._launch(at)
-            actual, before = stand.results(), stand.inputs
-            damage = next(filter(None, (one.damage(before[one.name], actual[one.name]) for one in stand.buffers)), None)
-            outputs = (one for one in stand.buffers if one.is_output)
-            differences = (one.difference(before[one.name], expected[one.name], actual[one.name]) for one in outputs)
-            if reason := damage or next(filter(None, differences), None):
-                again = "it does not repeat its own result, as with a race or too tight a tolerance; "
-                reason = "after timing, on new inputs, " * turn + again * (not at and not damage) + reason
-                self.outcome.failures[at] = ("wrong", reason)
-                if not at:
-                    return
+        """Fail each kernel whose answer on this turn's inputs is not the baseline's.
 
-    def _survey(self, expected: dict[str, Bytes]) -> None:
-        """A baseline that gives nothing to compare would let any kernel pass."""
-        baseline, moved, is_telling = self._job.kernels[0], 0, False
-        for buffer in (one for one in self._stand.buffers if one.name in baseline.arguments):
-            written = buffer.changed(self._stand.inputs[buffer.name], expected[buffer.name])
-            moved += buffer.size_bytes * (buffer.init is not None) + int(written.sum()) * buffer.stored.itemsize
+        The baseline too is run again, since one that disagrees with itself can judge no other.
+        """
+        self._fixture.seed(turn)
+        self._launch(BASELINE_INDEX)
+        expected = self._fixture.results()
+        if turn == _BEFORE_TIMING:
+            self._inspect_baseline(expected)
+        for at in self._not_failed():
+            self._launch(at)
+            reason = self._why_wrong(at, expected)
+            if not reason:
+                continue
+            if turn == _AFTER_TIMING:
+                reason = f"after timing, on new inputs, {reason}"
+            self._outcome.failures[at] = ("wrong", reason)
+            if at == BASELINE_INDEX:
+                return
+
+    def _why_wrong(self, at: int, expected: dict[str, Bytes]) -> str | None:
+        """Say what is wrong with the buffers that kernel `at` has just left, if anything."""
+        before = self._fixture.inputs
+        actual = self._fixture.results()
+        for buffer in self._job.buffers:
+            if damage := buffer.damage(before[buffer.name], actual[buffer.name]):
+                return damage
+        outputs = [buffer for buffer in self._job.buffers if buffer.is_output]
+        for buffer in outputs:
+            difference = buffer.difference(before[buffer.name], expected[buffer.name], actual[buffer.name])
+            if difference and at == BASELINE_INDEX:
+                return f"it does not repeat its own result, as with a race or too tight a tolerance; {difference}"
+            if difference:
+                return difference
+        return None
+
+    def _inspect_baseline(self, expected: dict[str, Bytes]) -> None:
+        """Count the bytes that the baseline moves, and refuse one that gives nothing to compare.
+
+        Such a baseline would let any kernel pass.
+        """
+        baseline = self._job.kernels[BASELINE_INDEX]
+        bytes_moved = 0
+        comparable = 0
+        for buffer in self._job.buffers:
+            if buffer.name not in baseline.arguments:
+                continue
+            written = buffer.changed(self._fixture.inputs[buffer.name], expected[buffer.name])
+            bytes_moved += int(written.sum()) * buffer.stored.itemsize
+            if buffer.init is not None:  # it is taken to be read whole
+                bytes_moved += buffer.size_bytes
             if not buffer.is_output:
                 continue
-            useful = int((written & np.isfinite(buffer.values(expected[buffer.name]))).sum())
-            is_telling |= bool(useful)
-            if useful < buffer.size and not buffer.init:
+            finite = int((written & np.isfinite(buffer.values(expected[buffer.name]))).sum())
+            comparable += finite
+            if finite < buffer.size and not buffer.init:
                 message = (
-                    f"The baseline writes a finite value to only {useful:,} of the {buffer.size:,} in {buffer.name}."
+                    f"The baseline writes a finite value to only {finite:,} of the {buffer.size:,} in {buffer.name}."
                 )
-                self.outcome.notes.append(("partly_checked", message))
-        self.outcome.bytes_moved = moved
-        if not is_telling:
+                self._outcome.notes.append(("partly_checked", message))
+        self._outcome.bytes_moved = bytes_moved
+        if not comparable:
             raise FrxError(
                 f"{baseline.label} writes no finite value to its outputs, so there is nothing to compare. Check the "
                 "launch; if the kernel adds to an output, give that buffer init: zeros"
             )
 
     def _read_clocks(self) -> None:
-        nvml, own = Nvml(), self._driver.identity().uuid
-        for card in (card for card in nvml.cards if card.uuid == own):
-            *_, clock, _, reasons = nvml.sample(card)
-            self.outcome.sm_clock = clock and clock * 1e6
-            self.outcome.throttle_bits = reasons and int(reasons, 16)
+        nvml = Nvml()
+        uuid = self._driver.identity().uuid
+        for card in nvml.cards:
+            if card.uuid != uuid:
+                continue
+            reading = nvml.sample(card)
+            if reading.sm_clock_mhz is not None:
+                self._outcome.sm_clock = reading.sm_clock_mhz * 1e6
+            if reading.clock_event_reasons is not None:
+                self._outcome.throttle_bits = int(reading.clock_event_reasons, 16)
         nvml.close()
 
 
 def _answer(job: Job | None) -> Outcome | tuple[Identity, float] | NoGpuError:
-    """Without a job: the GPU, and how long its context takes to make."""
+    """Run the job. Without one, return the GPU and the seconds that its context takes to make."""
     start = time.perf_counter()
     try:
         driver = Driver()
@@ -145,9 +183,7 @@ def _answer(job: Job | None) -> Outcome | tuple[Identity, float] | NoGpuError:
         return error
     if not job:
         return driver.identity(), time.perf_counter() - start
-    session = _Session(job, driver)
-    session.run()
-    return session.outcome
+    return _JobRun(job, driver).run()
 
 
 def _end_with(parent: int) -> None:
@@ -156,6 +192,11 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
-if __name__ == "__main__":
+def main(job_file: Path, answer_file: Path) -> None:
     threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
-    Path(sys.argv[2]).write_bytes(pickle.dumps(_answer(pickle.loads(Path(sys.argv[1]).read_bytes()))))
+    answer = _answer(pickle.loads(job_file.read_bytes()))
+    answer_file.write_bytes(pickle.dumps(answer))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -22,6 +22,21 @@ limits:
     unit: s
     read_by: bench
     why: A noise target that is not met by then will not be met soon.
+  least_kernel_rounds:
+    value: 20
+    unit: count
+    read_by: bench
+    why: A few samples can agree by luck, so the noise target is not taken as met before this many rounds.
+  least_program_rounds:
+    value: 6
+    unit: count
+    read_by: bench
+    why: As for kernels, but a whole program takes far longer to run.
+  late_launch_share:
+    value: 0.2
+    unit: ratio
+    read_by: bench
+    why: The estimate trims this share of the samples at each end, so more late launches than that can move it.
   timer_resolution:
     value: 0.0000005
     unit: s

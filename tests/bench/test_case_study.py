@@ -42,7 +42,8 @@ def test_a_new_finding_fails(project, own_case):
 
 def test_a_wrong_answer_fails_where_there_is_a_gpu(project, own_case, stand_in):
     project.environment["FRX_NCU"] = ""
-    launch, good = own_case / "launch.yaml", own_case / "good.cu"
+    launch = own_case / "launch.yaml"
+    good = own_case / "good.cu"
     launch.write_text(
         launch.read_text().replace("16777216", "65536").replace("4096", "256").replace("128, 512", "8, 32")
     )

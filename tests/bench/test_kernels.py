@@ -6,8 +6,14 @@ import subprocess
 
 import pytest
 
-from frx.bench.stand import HOLD
+from frx.bench.arguments import pack_arguments
+from frx.bench.buffers import Buffer
+from frx.bench.fixture import HOLD
 from frx.device.tools import find_toolkit_program
+from frx.errors import FrxError
+from frx.sources.code.ptx.parse import parse_ptx
+from frx.sources.code.reader import LIBRARY
+from frx.sources.code.source.kernels import Argument
 from tests.support.ncu_files import wide
 from tests.support.places import ROOT
 
@@ -38,9 +44,9 @@ def bench(project, stand_in):
         for name, own, time in zip(("old.cu", "new.cu"), (baseline, body), times, strict=True):
             project.write(name, KERNEL.format(own))
             stand_in.runs(name, microseconds=time)
-        result = project.frx(
-            "bench", "old.cu", "new.cu", "--set", "warm_up_time=0.01", *flags, *["--json"] * (not text)
-        )
+        if not text:
+            flags = (*flags, "--json")
+        result = project.frx("bench", "old.cu", "new.cu", "--set", "warm_up_time=0.01", *flags)
         assert "Traceback" not in result.err
         return result, json.loads(result.out) if result.out and not text else None
 
@@ -73,7 +79,7 @@ def test_a_right_kernel_gets_a_verdict(bench, times, verdict):
         ("calls += !i; if (calls == 1) kept[i] = factor * in[i]; out[i] = kept[i];", "after timing, on new inputs"),
     ],
 )
-def test_pitfalls_20_21_a_cheat_is_wrong_and_never_faster(bench, body, reason):
+def test_a_cheat_is_wrong_and_never_faster(bench, body, reason):
     result, report = bench(body)
     assert (result.status, report["verdict"], report["speedup"]) == (3, "wrong", None)
     assert report["candidate"]["median_s"] is None
@@ -106,7 +112,8 @@ def test_a_baseline_that_proves_nothing_is_refused(bench, baseline, words):
 
 
 def test_each_sample_is_restored_flushed_and_held(bench, project):
-    project.environment["STAND_IN_CALLS"] = str(calls := project.folder / "calls")
+    calls = project.folder / "calls"
+    project.environment["STAND_IN_CALLS"] = str(calls)
     body = "out[i] = factor * out[i] + in[i];"
     _, report = bench(body, "--runs", "7", baseline=body, launch=LAUNCH.replace("size: n}", "size: n, init: normal}"))
     assert (report["verdict"], report["candidate"]["samples"], report["bytes_moved"]) == ("faster", 7, 12_000)
@@ -114,11 +121,29 @@ def test_each_sample_is_restored_flushed_and_held(bench, project):
     assert order.count("release copy copy flush hold event kernel event synchronize") == order.count("kernel") > 14
 
 
-def test_pitfalls_19_21_the_floor_and_the_impossible_are_flagged(bench):
+def test_the_floor_and_the_impossible_are_flagged(bench):
     result, _ = bench(times=(13.6, 3), launch=LAUNCH + "    bytes_moved: 48000000\n", text=True)
     for words in ("IMPOSSIBLE", "3,5", "L2 flushed", "floor is 2 us", "Much of these times", "864 GB/s"):
         assert words in result.out
     assert bench(times=(3.4, 3))[1]["verdict"] == "same"  # under the resolution of events
+
+
+def test_the_least_rounds_are_a_limit(bench):
+    _, report = bench(RIGHT, "--set", "least_kernel_rounds=33", "--set", "noise_target=0.5")
+    assert report["candidate"]["samples"] == 33
+
+
+def test_a_long_declaration_is_checked_like_any_other():
+    output = Buffer("out", "float32", 1, is_output=True, rtol=0, atol=0)
+    function = parse_ptx(".entry scale(.param .u64 out) { ret; }", LIBRARY).kernels[0]
+    consts = "const " * 50_000
+
+    def pack(c_type):
+        return pack_arguments(function, [Argument("out", True, declaration=f"{c_type} out")], {}, [output])
+
+    assert pack(f"float * {consts}") == ("out",)
+    with pytest.raises(FrxError, match="pointer to const"):
+        pack(f"{consts} float *")
 
 
 def test_scalars_of_every_type_arrive(project, stand_in):
@@ -176,7 +201,7 @@ def test_a_driver_without_a_device_and_a_full_gpu_are_named(bench, project):
     assert "CUDA_ERROR_NO_DEVICE" in bench()[0].err
 
 
-def test_pitfall_9_counters_never_give_the_speedup(bench, project, replaying_ncu):
+def test_counters_never_give_the_speedup(bench, project, replaying_ncu):
     arguments = replaying_ncu(wide().replace("add(", "scale("))
     project.environment["FRX_NCU"] = str(arguments.with_name("ncu"))
     result, report = bench(RIGHT, "--with-ncu", "--out", "kept")

@@ -26,10 +26,10 @@ def bench(write, setup):
     return call
 
 
-def test_the_wall_clock_discards_the_warm_up_and_warns_of_start_up(bench):
-    result = bench("sleep 0.2", '[ -e "$0.warm" ] || sleep 1; touch "$0.warm"; echo FRX_KERNEL_US: 1', start_up_s=0.15)
+def test_the_wall_clock_discards_the_warm_up_and_warns_of_start_up(bench, tmp_path):
+    result = bench("sleep 0.2", 'echo run >> "$0.runs"; echo FRX_KERNEL_US: 1', start_up_s=0.15)
     assert (result.verdict, result.basis, result.checked) == ("faster", "wall_clock", False)
-    assert result.candidate.max_s < 1
+    assert (result.candidate.samples, (tmp_path / "program1.runs").read_text().count("run")) == (10, 12)
     assert {note.id for note in result.notes} == {"not_checked", "one_sided_line", "start_up_hides"}
 
 

@@ -4,20 +4,24 @@ import random
 
 import pytest
 
-from frx.bench.ratio import paired_ratio, t_quantile
+from frx.bench.ratio import paired_ratio
 from frx.bench.sampling import Plan, sample
+from frx.student_t import t_quantile
 
-PLAN = Plan(confidence=0.95, noise_target=0.005, warm_up_s=0.3, budget_s=15)
+PLAN = Plan(confidence=0.95, noise_target=0.005, warm_up_s=0.3, budget_s=15, least_rounds=20, late_launch_share=0.2)
 
 
 class Machine:
     def __init__(self, seed, slowdown=lambda now: 1):
-        self.now, self._random, self._slowdown = 0.0, random.Random(seed), slowdown
+        self.now = 0.0
+        self._random = random.Random(seed)
+        self._slowdown = slowdown
 
     def timer(self, seconds, noise=0.02, stalls=0.0):
         def time():
             taken = seconds * self._slowdown(self.now) * self._random.lognormvariate(0, noise)
-            taken *= 10 if self._random.random() < stalls else 1
+            if self._random.random() < stalls:
+                taken *= 10
             self.now += taken
             return taken
 
@@ -51,7 +55,7 @@ def test_identical_kernels_in_heavy_noise_are_the_same():
 
 
 @pytest.mark.parametrize("slowdown", [lambda now: 1.3 if now < 0.15 else 1, lambda now: 1 + now / 2])
-def test_pitfall_18_neither_a_cold_start_nor_drift_makes_a_winner(slowdown):
+def test_neither_a_cold_start_nor_drift_makes_a_winner(slowdown):
     for machine in (Machine(seed, slowdown) for seed in range(20)):
         assert machine.ratio(machine.timer(0.009), machine.timer(0.009)).verdict(0.02) == "same"
 
