@@ -149,7 +149,7 @@ class Endpoint:
             reply = json.loads(data)
             if reply.get("error"):
                 raise FrxError(f"failed: {self._server_message(data)}")
-            choice = reply["choices"][0] if reply["choices"] else {}
+            choice: Any = reply["choices"][0] if reply["choices"] else {}
             finish_reason = choice.get("finish_reason")
             self.cut_short_by = _CUTS.get(finish_reason, self.cut_short_by)
             message = choice.get(part) or {}

@@ -34,7 +34,7 @@ _UNITS = {
 }
 _ANY_UNIT = "|".join(sorted(map(re.escape, _UNITS), key=len, reverse=True))
 _FIGURE = re.compile(
-    r"(?<![\w.])(?P<number>(?:\d{1,3}(?:,\d{3}){1,9}|\d{1,30})(?:\.(?P<decimals>\d{1,30}))?)"
+    r"(?<![\w.])(?P<number>(?:\d{1,3}(?:,\d{3})+|\d{1,30})(?:\.(?P<decimals>\d{1,30}))?)"
     rf"(?:(?P<space> ?)(?P<unit>{_ANY_UNIT}))?(?!\w|\.\d)",
     re.IGNORECASE,
 )

@@ -10,7 +10,8 @@ import pytest
 from frx.ask.figures import unsupported_figures
 from tests.support.places import ROOT
 
-PROFILE, KEY = ROOT / "examples/strided_scale/profile.csv", "sk-made-up-0123456789"
+PROFILE = ROOT / "examples/strided_scale/profile.csv"
+KEY = "sk-made-up-0123456789"
 
 
 def events(*pieces, end="data: [DONE]\n\n"):
@@ -24,7 +25,8 @@ class Handler(BaseHTTPRequestHandler):
         status, text = self.server.reply
         if body["model"] == "reasoning" and "max_tokens" in body:
             complaint = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
-            status, text = 400, json.dumps({"error": {"message": complaint}})
+            status = 400
+            text = json.dumps({"error": {"message": complaint}})
         if text is None:
             time.sleep(1)
             return
@@ -42,7 +44,8 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as own:
-        own.requests, own.reply = [], (200, events("Swap the indices."))
+        own.requests = []
+        own.reply = (200, events("Swap the indices."))
         threading.Thread(target=own.serve_forever, args=(0.02,), daemon=True).start()
         for name, value in (("URL", f"http://127.0.0.1:{own.server_port}/v1/"), ("MODEL", "tiny"), ("API_KEY", KEY)):
             monkeypatch.setenv(f"FRX_LLM_{name}", value)
@@ -133,6 +136,11 @@ def test_figures(answer, flagged):
     assert unsupported_figures(answer, "Waste 87.5%; 1.42 ms; 32 ways; peak 640 GB/s; up to 1.5x") == flagged
 
 
+def test_figures_of_a_very_long_answer():
+    evidence = " ".join(f"{number} ms" for number in range(20_000))
+    assert unsupported_figures("`256` 19999 ms " * 20_000 + "20001 ms", evidence) == ["20001 ms"]
+
+
 def test_a_models_markers_are_checked_like_any_others(project, server):
     script = """
         import time, frx
@@ -144,7 +152,11 @@ def test_a_models_markers_are_checked_like_any_others(project, server):
     project.write("train.py", script)
     project.collect()
     project.environment |= {"FRX_LLM_URL": f"http://127.0.0.1:{server.server_port}", "FRX_LLM_MODEL": "tiny"}
-    server.reply = (200, events("- `train.py:4-5`: both\ntrain.py:1-3 cut\ntrain.py:99\n/etc/other.py:1"))
+    # A very long word comes first.
+    server.reply = (
+        200,
+        events("a" * 300_000, "\n- `train.py:4-5`: both\ntrain.py:1-3 cut\ntrain.py:99\n/etc/other.py:1"),
+    )
     result = project.frx("suggest", "runs/run", "--ask", "-o", "markers.yaml")
     assert "time.sleep(0.02)" in server.requests[0][2]["messages"][0]["content"]
     assert (result.status, result.err.count("is refused")) == (0, 3)
