@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from typing import NamedTuple
 
 from frx.bench.child import run_job
-from frx.bench.job import Job, Outcome
+from frx.bench.job import BASELINE_INDEX, Job, Outcome
 from frx.bench.kernels import kernel_bench
 from frx.bench.prepare import buffers_of, bytes_stated
 from frx.bench.ratio import Ratio
@@ -16,113 +15,174 @@ from frx.bench.result import Bench
 from frx.bench.sampling import Plan
 from frx.bench.target import GpuTarget
 from frx.errors import FrxError
-from frx.table.table import Note
 from frx.tune.ledger import Ledger
-from frx.tune.result import BASELINE, Edit, Row, Tuning, label_of, pick, shared_confidence
-from frx.tune.space import BLOCK, OPTIONS, REGISTERS, Prediction, Space, Variant, definitions
+from frx.tune.macros import definitions, redefined
+from frx.tune.result import BASELINE, Edit, Row, Tuning, label_of, pick_winner, shared_confidence
+from frx.tune.space import BLOCK, OPTIONS, REGISTERS, Prediction, Space, Variant
 
 _RACE_ROUNDS = 10
 
 
+class _Rank(NamedTuple):
+    """Sorts the baseline first, and then the variants from the most promising."""
+
+    is_variant: bool
+    is_dropped: bool
+    spills: bool
+    waste: float
+    negated_occupancy: float
+    changes: int
+
+
+def _rank(row: Row, prediction: Prediction) -> _Rank:
+    return _Rank(
+        is_variant=row.status != BASELINE,
+        is_dropped=row.status == "dropped",
+        spills=(prediction.measures.get("spill_bytes") or 0) > 0,
+        waste=round(prediction.waste, 2),
+        negated_occupancy=-(prediction.measures.get("occupancy") or 0),
+        changes=len(row.settings),
+    )
+
+
 class KernelSearch:
     def __init__(self, space: Space, target: GpuTarget, ledger: Ledger, progress: Callable[[str], None]) -> None:
-        self._space, self._target, self._ledger, self._progress = space, target, ledger, progress
+        self._space = space
+        self._target = target
+        self._ledger = ledger
+        self._progress = progress
         self._rows: dict[str, Row] = {}
 
     def shortlist(self, variants: Sequence[Variant]) -> list[Row]:
-        """The best first. Predictions order the trials, and only what cannot run is dropped."""
-        seen, ranked = dict[str, str](), []
+        """Return the variants to try, the best first. Predictions order them, and only what cannot run is dropped."""
+        first_with_code: dict[str, str] = {}
+        rows = []
+        ranks = {}
         for number, variant in enumerate([{}, *variants]):
-            label, key = label_of(variant), ["predict", self._target.cc, self._space.key(variant)]
+            label = label_of(variant)
             self._progress(f"compiling {number} of {len(variants)}: {label}")
-            made = self._ledger.trial(key, Prediction, partial(lambda own, _: self._space.predict(own), variant))
-            if not variant and made.dropped:
-                raise FrxError(f"the baseline cannot be used: {made.dropped}")
-            twin = seen.setdefault(made.identity, label)
-            dropped = made.dropped or (f"it is the same code as {twin}" if twin != label else None)
-            status = BASELINE if not variant else "dropped" if dropped else "predicted"
-            row = Row(label, variant, status, dropped or ", ".join(made.findings) or None, measures=made.measures)
-            spills, occupancy = (made.measures.get(name) or 0 for name in ("spill_bytes", "occupancy"))
-            ranked.append(
-                ((bool(variant), bool(dropped), spills > 0, round(made.waste, 2), -occupancy, len(variant)), row)
-            )
-        self._rows = {row.label: row for _, row in sorted(ranked, key=lambda pair: pair[0])}
+            prediction = self._predict(variant)
+            row = _predicted_row(variant, prediction, twin=first_with_code.setdefault(prediction.identity, label))
+            rows.append(row)
+            ranks[label] = _rank(row, prediction)
+        self._rows = {row.label: row for row in sorted(rows, key=lambda row: ranks[row.label])}
         return [row for row in self._rows.values() if row.status == "predicted"]
 
+    def _predict(self, variant: Variant) -> Prediction:
+        key = ["predict", self._target.cc, self._space.key(variant)]
+        return self._ledger.trial(key, Prediction, lambda _: self._space.predict(variant))
+
     def predicted(self) -> Tuning:
+        """Return the result of a search that times nothing."""
         return Tuning("kernel", False, "s", tuple(self._rows.values()), checks={"outputs": "not checked"})
 
     def measured(self, shortlist: Sequence[Row], plan: Plan, finalists: int, least: float) -> Tuning:
-        for number, row in enumerate(shortlist, 1):
-            self._time([row], replace(plan, rounds=plan.rounds or _RACE_ROUNDS), "raced")
-            row = self._rows[row.label]
-            outcome = f"{row.speedup:.2f}x" if row.speedup else row.detail
-            self._progress(f"trial {number} of {len(shortlist)}, {row.label}: {outcome}")
-        hopeful = [row for row in self._rows.values() if row.status == "raced" and (row.speedup or 0) > 1]
-        final = sorted(hopeful, key=lambda row: -(row.speedup or 0))[:finalists]
-        plan, benches = replace(plan, confidence=shared_confidence(plan.confidence, len(final))), dict[str, Bench]()
-        while final and not benches:  # a fault spoils the others' samples, so they go again without it
-            self._progress(f"finals: {len(final)} against the baseline")
-            benches = self._time(final, plan, "finalist")
-            final = [row for row in final if self._rows[row.label].status != "rejected"]
+        """Time the shortlist, and return the result. A winner gains more than the share `least`."""
+        self._race(shortlist, plan)
+        faster = [row for row in self._rows.values() if row.status == "raced" and (row.speedup or 0) > 1]
+        faster.sort(key=lambda row: -(row.speedup or 0))
+        benches = self._finals(faster[:finalists], plan)
         ratios = {
-            label: Ratio(one.speedup, *one.interval)
-            for label, one in benches.items()
-            if one.speedup and one.interval and one.verdict == "faster"
+            label: Ratio(bench.speedup, *bench.interval)
+            for label, bench in benches.items()
+            if bench.speedup and bench.interval and bench.verdict == "faster"
         }
-        winner, notes = None, dict[str, Note]()
-        if label := pick(ratios, {label: len(self._rows[label].settings) for label in ratios}, least):
-            winner = self._rows[label] = replace(self._rows[label], status="winner")
-            notes = {note.id: note for note in benches[label].notes}
-        edits, checks = (
-            tuple(self._edits(winner.settings)) if winner else (),
-            {"outputs": "compared before and after timing"},
-        )
-        return Tuning("kernel", True, "s", tuple(self._rows.values()), winner, edits, (), checks, tuple(notes.values()))
+        changes = {label: len(self._rows[label].settings) for label in ratios}
+        checks = {"outputs": "compared before and after timing"}
+        label = pick_winner(ratios, changes, least)
+        if not label:
+            return Tuning("kernel", True, "s", tuple(self._rows.values()), checks=checks)
+        winner = replace(self._rows[label], status="winner")
+        self._rows[label] = winner
+        edits = tuple(_edits(self._space, winner.settings))
+        notes = benches[label].notes
+        distinct_notes = tuple({note.id: note for note in notes}.values())
+        return Tuning("kernel", True, "s", tuple(self._rows.values()), winner, edits, (), checks, distinct_notes)
+
+    def _race(self, shortlist: Sequence[Row], plan: Plan) -> None:
+        plan = replace(plan, rounds=plan.rounds or _RACE_ROUNDS)
+        for number, row in enumerate(shortlist, 1):
+            self._time([row], plan, "raced")
+            timed = self._rows[row.label]
+            outcome = f"{timed.speedup:.2f}x" if timed.speedup else timed.detail
+            self._progress(f"trial {number} of {len(shortlist)}, {row.label}: {outcome}")
+
+    def _finals(self, finalists: Sequence[Row], plan: Plan) -> dict[str, Bench]:
+        plan = replace(plan, confidence=shared_confidence(plan.confidence, len(finalists)))
+        benches: dict[str, Bench] = {}
+        while finalists and not benches:  # a fault spoils the others' samples, so they go again without it
+            self._progress(f"finals: {len(finalists)} against the baseline")
+            benches = self._time(finalists, plan, "finalist")
+            finalists = [row for row in finalists if self._rows[row.label].status != "rejected"]
+        return benches
 
     def _time(self, rows: Sequence[Row], plan: Plan, status: str) -> dict[str, Bench]:
-        space, gpu = self._space, self._target.gpu
-
-        def run(_: str) -> Outcome:
-            buffers = buffers_of(space.baseline, gpu.limits)
-            kernels = [space.compiled(row.settings).launchable(row.label, buffers) for row in rows]
-            return run_job(Job((space.baseline.launchable(space.source.name, buffers), *kernels), buffers, plan))
-
-        variants = [space.key(row.settings) for row in rows]
-        outcome, benches = self._ledger.trial([status, gpu.name, variants, plan.rounds], Outcome, run), {}
+        """Time variants in one job with the baseline, and update their rows. Return the benches of the right ones."""
+        gpu = self._target.gpu
+        key = [status, gpu.name, [self._space.key(row.settings) for row in rows], plan.rounds]
+        outcome = self._ledger.trial(key, Outcome, lambda _: run_job(self._job(rows, plan)))
+        benches = {}
         for at, row in enumerate(rows, 1):
-            if at not in outcome.times and not outcome.failures.keys() & {0, at}:
+            has_result = at in outcome.times or at in outcome.failures or BASELINE_INDEX in outcome.failures
+            if not has_result:
                 continue
-            bench = kernel_bench((BASELINE, row.label), outcome, at, gpu, plan.confidence, bytes_stated(space.baseline))
+            bytes_moved = bytes_stated(self._space.baseline)
+            bench = kernel_bench((BASELINE, row.label), outcome, at, gpu, plan.confidence, bytes_moved)
             if bench.error:
                 raise FrxError(bench.error)
             if not bench.speedup:
-                reason = f"{bench.verdict}: {bench.candidate.reason}"
-                self._rows[row.label] = replace(row, status="rejected", detail=reason, value=None, speedup=None)
+                self._rows[row.label] = row.rejected(f"{bench.verdict}: {bench.candidate.reason}")
                 continue
-            benches[row.label], interval = bench, bench.interval if status == "finalist" else None
-            value = bench.candidate.median_s
-            self._rows[row.label] = replace(row, status=status, value=value, speedup=bench.speedup, interval=interval)
+            benches[row.label] = bench
+            interval = bench.interval if status == "finalist" else None
+            seconds = bench.candidate.median_s
+            self._rows[row.label] = replace(row, status=status, value=seconds, speedup=bench.speedup, interval=interval)
             self._rows[BASELINE] = replace(self._rows[BASELINE], value=bench.baseline.median_s, speedup=1.0)
         return benches
 
-    def _edits(self, variant: Variant) -> Iterator[Edit]:
+    def _job(self, rows: Sequence[Row], plan: Plan) -> Job:
         space = self._space
-        for name, value in space.macros_of(variant).items():
-            file, line, text = next(definitions(space.unit, name), (None, None, ""))
-            after = re.sub(rf"(define\s+{name}\s+).*?(\s*//.*)?$", lambda m: m[1] + value + (m[2] or ""), text)  # noqa: B023
-            yield (
-                Edit(f"Make {name} {value}", file, line, text, after)
-                if after != text
-                else Edit(f"Compile with -D{name}={value}")
-            )
-        before, chosen = space.baseline.launch, space.compiled(variant).launch
-        if (before.grid, before.block, before.shared_bytes) != (chosen.grid, chosen.block, chosen.shared_bytes):
-            shapes = ", ".join(f"dim3{shape}" for shape in (chosen.grid, chosen.block))
-            shared = f", {chosen.shared_bytes}" if chosen.shared_bytes else ""
-            line = space.file.spot(space.source, BLOCK).problem("").line
-            yield Edit(f"Launch it with <<<{shapes}{shared}>>>", str(space.file.path), line)
-        if REGISTERS in variant:
-            yield Edit(f"Compile with --maxrregcount={variant[REGISTERS]}")
-        if OPTIONS in variant:
-            yield Edit(f"Compile with {variant[OPTIONS]}")
+        buffers = buffers_of(space.baseline, self._target.gpu.limits)
+        variants = [space.compiled(row.settings).launchable(row.label, buffers) for row in rows]
+        return Job((space.baseline.launchable(space.source.name, buffers), *variants), buffers, plan)
+
+
+def _predicted_row(variant: Variant, prediction: Prediction, twin: str) -> Row:
+    """Return a variant's row before any timing. `twin` is the first label with the same code, which may be its own."""
+    label = label_of(variant)
+    detail = ", ".join(prediction.findings) or None
+    if not variant:
+        if prediction.dropped:
+            raise FrxError(f"the baseline cannot be used: {prediction.dropped}")
+        status = BASELINE
+    elif prediction.dropped or twin != label:
+        status = "dropped"
+        detail = prediction.dropped or f"it is the same code as {twin}"
+    else:
+        status = "predicted"
+    return Row(label, variant, status, detail, measures=prediction.measures)
+
+
+def _edits(space: Space, variant: Variant) -> Iterator[Edit]:
+    for name, value in space.macros_of(variant).items():
+        yield _macro_edit(space, name, value)
+    before = space.baseline.launch
+    chosen = space.compiled(variant).launch
+    if (before.grid, before.block, before.shared_bytes) != (chosen.grid, chosen.block, chosen.shared_bytes):
+        launch = f"dim3{chosen.grid}, dim3{chosen.block}"
+        if chosen.shared_bytes:
+            launch += f", {chosen.shared_bytes}"
+        line = space.file.spot(space.source, BLOCK).problem("").line
+        yield Edit(f"Launch it with <<<{launch}>>>", str(space.file.path), line)
+    if REGISTERS in variant:
+        yield Edit(f"Compile with --maxrregcount={variant[REGISTERS]}")
+    if OPTIONS in variant:
+        yield Edit(f"Compile with {variant[OPTIONS]}")
+
+
+def _macro_edit(space: Space, name: str, value: str) -> Edit:
+    if definition := next(definitions(space.unit, name), None):
+        after = redefined(definition.text, name, value)
+        if after != definition.text:
+            return Edit(f"Make {name} {value}", definition.file, definition.line, definition.text, after)
+    return Edit(f"Compile with -D{name}={value}")

@@ -22,7 +22,10 @@ class Ledger:
         self.folder = folder
 
     def trial(self, key: Any, kind: type[Result], run: Callable[[str], Result]) -> Result:
-        """`run` is given a name that is this trial's alone."""
+        """Return the saved result for this key, or else run the trial and save it.
+
+        `run` is given a name that is this trial's alone.
+        """
         name = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:10]
         path = self.folder / "trials" / f"{name}.json"
         if path.exists():
@@ -36,6 +39,7 @@ class Ledger:
         return result
 
     def require_unchanged(self, files: Iterable[str]) -> None:
+        """Raise if a file has changed since the first search in this folder."""
         now = {name: digest(Path(name)) for name in files}
         for name, was in self.trial("sources", dict[str, str | None], lambda _: now).items():
             if digest(Path(name)) != was:

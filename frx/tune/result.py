@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from frx.bench.ratio import Ratio
@@ -23,6 +23,9 @@ class Row(Record):
     speedup: float | None = None
     interval: tuple[float, float] | None = None  # of finalists
     measures: Mapping[str, Any] = field(default_factory=dict)
+
+    def rejected(self, reason: str) -> Row:
+        return replace(self, status="rejected", detail=reason, value=None, speedup=None)
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,12 @@ def label_of(settings: Mapping[str, Any]) -> str:
 
 
 def shared_confidence(confidence: float, finalists: int) -> float:
-    """Bonferroni's, so that more finalists are not more chances to win by luck."""
+    """Apply Bonferroni's correction, so that more finalists are not more chances to win by luck."""
     return 1 - (1 - confidence) / max(finalists, 1)
 
 
-def pick(ratios: Mapping[str, Ratio], changes: Mapping[str, int], least: float) -> str | None:
-    """Of those that are faster and about as fast as the best, the one that changes least."""
+def pick_winner(ratios: Mapping[str, Ratio], changes: Mapping[str, int], least: float) -> str | None:
+    """Of those that are faster and about as fast as the best, return the one that changes least."""
     faster = {label: ratio.speedup for label, ratio in ratios.items() if ratio.verdict(least) == "faster"}
     close = [label for label, speedup in faster.items() if speedup * (1 + least) >= max(faster.values())]
     return min(close, key=lambda label: (changes[label], -faster[label]), default=None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import shutil
@@ -24,13 +25,19 @@ from frx.tune.ledger import Ledger
 
 Settings = Mapping[str, Setting]
 FEWEST_STEPS = 3
-_MAIN_LOADER_SHARE = 0.2
+_MAIN_LOADER_SHARE = 0.2  # of the busiest loader's batches. One with fewer does not feed the steps
+_LEAST_SUSTAINED_SHARE = 0.1
 _OUT_OF_MEMORY = re.compile(r"(?i)out of memory|MemoryError|can't allocate memory|insufficient shared memory")
-_PATIENCE, _GRACE_S, _COMPILE_S = 5, 60, 1200
+# Without a time budget, a trial may take so many times as long as the survey, and then one of these.
+_TIMEOUT_FACTOR = 5
+_GRACE_S = 60
+_COMPILE_GRACE_S = 1200
 
 
 @dataclass(frozen=True)
 class Window:
+    """The steps of a trial: first those that are not timed, and then those that are."""
+
     warm_up: int
     steps: int
 
@@ -41,6 +48,8 @@ class Window:
 
 @dataclass(frozen=True)
 class Measured:
+    """What one trial gave. Tune folders store it, field by field."""
+
     rejection: str | None = None
     samples_per_s: float | None = None
     steps_per_s: float | None = None
@@ -59,7 +68,7 @@ class Measured:
 
 @dataclass(frozen=True)
 class Survey:
-    """The script as it is."""
+    """What a first run shows of the script as it is. Tune folders store it, field by field."""
 
     measured: Measured
     findings: list[str]
@@ -72,6 +81,8 @@ class Survey:
 
 
 class Runner:
+    """Runs the trials of one command, or replays those that the ledger has."""
+
     def __init__(
         self,
         command: Sequence[str],
@@ -80,35 +91,43 @@ class Runner:
         timeout_s: float | None,
         writable: Sequence[Path] = (),
     ) -> None:
+        self._command = command
+        self._detail = detail
+        self._ledger = ledger
+        self._timeout_s = timeout_s
         self._writable = writable
-        self._command, self._detail, self._ledger, self._timeout_s = command, detail, ledger, timeout_s
         self._survey = Survey(Measured(), [])
 
     def survey(self, window: Window, diagnose: Callable[[Collected], list[str]]) -> Survey:
-        """It also warms the file cache, which the first timed run would otherwise pay for."""
+        """Run the script unchanged and in full detail, before any trial.
 
-        def run(name: str) -> Survey:
-            collected, wall_s = self._record("baseline", {}, window, self._detail)
-            require_steps(collected)
-            report, others = _report(collected), collected.recorded.others
-            return Survey(
-                _measured(collected, {}, replace(window, warm_up=0), wall_s),
-                diagnose(collected),
-                any(event.get("draws_random") for event in others),
-                [(loader["place"][0], loader["place"][1]) for loader in _main_loaders(report)],
-                report.get("models", []),
-                report.get("script", ""),
-                report.get("files", []),
-                callers=[[(one[0], one[1]) for one in loader["callers"]] for loader in _main_loaders(report)],
-            )
-
-        self._survey = self._ledger.trial(["survey", window.total], Survey, run)
+        That also warms the file cache, which the first timed run would otherwise pay for.
+        """
+        self._survey = self._ledger.trial(["survey", window.total], Survey, lambda _: self._surveyed(window, diagnose))
         self._ledger.require_unchanged(self._survey.files)
         if self._survey.measured.rejection:
             raise FrxError(f"the script cannot be tuned: {self._survey.measured.rejection}")
         return self._survey
 
+    def _surveyed(self, window: Window, diagnose: Callable[[Collected], list[str]]) -> Survey:
+        collected, wall_s = self._record("baseline", {}, window, self._detail)
+        require_steps(collected)
+        report = _recorder_report(collected)
+        loaders = _main_loaders(report)
+        return Survey(
+            measured=_measured(collected, {}, replace(window, warm_up=0), wall_s),
+            findings=diagnose(collected),
+            draws_random=any(event.get("draws_random") for event in collected.recorded.others),
+            loaders=[tuple(loader["place"]) for loader in loaders],
+            models=report.get("models", []),
+            script=report.get("script", ""),
+            files=report.get("files", []),
+            callers=[list(map(tuple, loader["callers"])) for loader in loaders],
+        )
+
     def run(self, settings: Settings, window: Window, repeat: str) -> Measured:
+        """Time the script with these settings. `repeat` tells apart trials that are otherwise the same."""
+
         def run(name: str) -> Measured:
             detail = replace(self._detail, profiler_steps=0, time_phases=False)
             collected, wall_s = self._record(f"trials/{name}", settings, window, detail)
@@ -116,19 +135,34 @@ class Runner:
 
         return self._ledger.trial([dict(settings), window.warm_up, window.steps, repeat], Measured, run)
 
-    def _patience(self, settings: Settings) -> float | None:
-        usual = self._survey.measured.wall_s
-        return _PATIENCE * usual + (_COMPILE_S if "compile" in settings else _GRACE_S) if usual else None
+    def _time_limit_s(self, settings: Settings) -> float | None:
+        if self._timeout_s:
+            return self._timeout_s
+        usual_s = self._survey.measured.wall_s
+        if not usual_s:  # this is the survey
+            return None
+        return _TIMEOUT_FACTOR * usual_s + (_COMPILE_GRACE_S if "compile" in settings else _GRACE_S)
 
     def _record(self, name: str, settings: Settings, window: Window, detail: Detail) -> tuple[Collected, float]:
-        folder: Path = self._ledger.folder / name
+        """Run the script into the folder `name`. Return what was recorded, and the seconds that it took."""
+        folder = self._ledger.folder / name
         shutil.rmtree(folder, ignore_errors=True)  # of a trial that was interrupted
         folder.mkdir(parents=True)
-        tune = {"apply": dict(settings), "loaders": self._survey.loaders, "align": self._survey.draws_random}
-        recorder = {"tune": tune | {"edges": [window.warm_up, window.total]}, "single_steps": window.total}
+        tune = {
+            "apply": dict(settings),
+            "loaders": self._survey.loaders,
+            "align": self._survey.draws_random,
+            "edges": [window.warm_up, window.total],
+        }
         environment = {ALLOCATOR: allocator_value(str(settings["allocator"]))} if "allocator" in settings else {}
-        timeout_s = self._timeout_s or self._patience(settings)
-        trial = Trial(window.total, timeout_s, recorder, environment, self._ledger.folder, self._writable)
+        trial = Trial(
+            steps=window.total,
+            timeout_s=self._time_limit_s(settings),
+            settings={"tune": tune, "single_steps": window.total},
+            environment=environment,
+            home=self._ledger.folder,
+            writable=self._writable,
+        )
         start = time.monotonic()
         collected = record(Request(self._command, replace(detail, stack_samples=0), trial=trial), folder)
         if collected.ending.interrupted_by:
@@ -137,43 +171,37 @@ class Runner:
 
 
 def allocator_value(added: str) -> str:
-    """Beside the options that the user already has."""
+    """Return the allocator's options with this one beside those that the user already has."""
     kept = [part for part in os.environ.get(ALLOCATOR, "").split(",") if part.split(":")[0] not in added]
     return ",".join([*kept, added])
 
 
 def usual_steps() -> int:
-    """Workers deliver in bursts, so each needs several turns."""
+    """Return how many steps to time by default. Workers deliver in bursts, so each needs several turns."""
     return 4 * min(max(host_cpus(), 8), 16)
 
 
-def _report(collected: Collected) -> dict[str, Any]:
+def _recorder_report(collected: Collected) -> dict[str, Any]:
+    """Return the event in which the recorder says what was in force."""
     return next((event for event in collected.recorded.others if "values" in event), {})
 
 
 def _main_loaders(report: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Return the loaders that feed the steps, the busiest first."""
     loaders = sorted(report.get("loaders", ()), key=lambda loader: -loader["fetched"])
     return [loader for loader in loaders if loader["fetched"] > _MAIN_LOADER_SHARE * loaders[0]["fetched"]]
 
 
 def _measured(collected: Collected, settings: Settings, window: Window, wall_s: float) -> Measured:
-    logs, report = collected.recorded.logs, _report(collected)
-    loaders = _main_loaders(report)
-    values = dict.fromkeys(NAMES) | report.get("values", {}) | {"host.cpus": max(host_cpus() // max(len(logs), 1), 1)}
-    if loaders:
-        values |= {f"now.{name}": loaders[0][name] for name in LOADER_SETTINGS}
-        values |= {
-            "loader.iterable": any(one["iterable"] for one in loaders),
-            "loader.batches": loaders[0].get("batches"),
-        }
-    first = min(logs, key=lambda log: log.rank or 0, default=StepLog())
+    logs = collected.recorded.logs  # one for each rank
+    report = _recorder_report(collected)
+    first_rank = min(logs, key=lambda log: log.rank or 0, default=StepLog())
     steps = min((len(log.steps) for log in logs), default=0)
-    if batches := values["loader.batches"]:  # several make a step, where gradients accumulate
-        values["loader.epoch_steps"] = -(-batches // max(round(loaders[0]["fetched"] / max(steps, 1)), 1))
+    values = _values_in_force(report, len(logs), steps)
     measured = Measured(
-        _rejection(collected, settings, values, steps - window.warm_up),
+        rejection=_rejection(collected, settings, values, steps - window.warm_up),
         steps=steps,
-        losses=[step.loss for step in first.steps],
+        losses=[step.loss for step in first_rank.steps],
         values=values,
         gpu_memory=max((log.memory["reserved"] for log in logs if "reserved" in log.memory), default=None),
         wall_s=wall_s,
@@ -183,35 +211,65 @@ def _measured(collected: Collected, settings: Settings, window: Window, wall_s: 
     if measured.rejection:
         return measured
     timed = [log.steps[window.warm_up : steps] for log in logs]
-    seconds = max(sum(step.duration for step in own) for own in timed) / _sustained_share(report.get("backlogs", ()))
+    slowest_rank_s = max(sum(step.duration for step in own) for own in timed)
+    seconds = slowest_rank_s / _sustained_share(report.get("backlogs", ()))
     samples = sum(step.samples or 0 for own in timed for step in own)
-    return replace(measured, samples_per_s=samples / seconds or None, steps_per_s=len(timed[0]) / seconds)
+    return replace(measured, samples_per_s=samples / seconds or None, steps_per_s=(steps - window.warm_up) / seconds)
+
+
+def _values_in_force(report: Mapping[str, Any], ranks: int, steps: int) -> dict[str, Any]:
+    values: dict[str, Any] = dict.fromkeys(NAMES) | report.get("values", {})
+    values["host.cpus"] = max(host_cpus() // max(ranks, 1), 1)
+    loaders = _main_loaders(report)
+    if not loaders:
+        return values
+    busiest = loaders[0]
+    values |= {f"now.{name}": busiest[name] for name in LOADER_SETTINGS}
+    values["loader.iterable"] = any(loader["iterable"] for loader in loaders)
+    values["loader.batches"] = busiest.get("batches")
+    if values["loader.batches"]:
+        batches_per_step = max(round(busiest["fetched"] / max(steps, 1)), 1)  # several, where gradients accumulate
+        values["loader.epoch_steps"] = math.ceil(values["loader.batches"] / batches_per_step)
+    return values
 
 
 def _sustained_share(backlogs: Sequence[Sequence[int]]) -> float:
-    """Batches that were made during the warm-up, and not replaced, would flatter a short trial."""
+    """Return the share of the timed batches that workers replaced. Those left from the warm-up flatter a short trial.
+
+    `backlogs` has the batches owed and delivered, at the start and at the end of the timed steps.
+    """
     if len(backlogs) != 2:
         return 1.0
-    growth, used = (after - before for before, after in zip(*backlogs, strict=True))
-    return max(1 - max(growth - 1, 0) / max(used, 1), 0.1)
+    (owed_before, delivered_before), (owed_after, delivered_after) = backlogs
+    not_replaced = max(owed_after - owed_before - 1, 0)  # one may be on its way
+    delivered = max(delivered_after - delivered_before, 1)
+    return max(1 - not_replaced / delivered, _LEAST_SUSTAINED_SHARE)
 
 
-def _rejection(collected: Collected, settings: Settings, values: Mapping[str, Any], steps: int) -> str | None:
-    status, words = collected.bundle.manifest["status"], collected.last_words()
+def _rejection(collected: Collected, settings: Settings, values: Mapping[str, Any], timed_steps: int) -> str | None:
+    """Say why a trial does not count, if so."""
+    status = collected.bundle.manifest["status"]
     if status == "timed_out":
         return "it timed out (--time-budget-s)"
-    if status == "failed" and (_OUT_OF_MEMORY.search(words) or collected.ending.died_of == "SIGKILL"):
-        return (
-            "it ran out of memory" if collected.ending.died_of != "SIGKILL" else "it was killed, as for lack of memory"
-        )
     if status == "failed":
-        return f"it crashed: {words or collected.ending.died_of or collected.ending.status}"
-    if failure := next((note for note in collected.recorded.notes if note.id == "recorder_failed"), None):
-        return failure.message
-    if steps < FEWEST_STEPS:
-        return f"it ended with only {max(steps, 0)} step(s) to measure"
-    for name, value in settings.items():
+        return _why_it_failed(collected)
+    for note in collected.recorded.notes:
+        if note.id == "recorder_failed":
+            return note.message
+    if timed_steps < FEWEST_STEPS:
+        return f"it ended with only {max(timed_steps, 0)} step(s) to measure"
+    for name, wanted in settings.items():
         now = values[f"now.{name}"]
-        if now != value and not (name == "allocator" and str(value) in (now or "")):
+        is_among_options = name == "allocator" and str(wanted) in (now or "")
+        if now != wanted and not is_among_options:
             return f"{name} did not take effect: it was {'not in use' if now is None else now}"
     return None
+
+
+def _why_it_failed(collected: Collected) -> str:
+    if collected.ending.died_of == "SIGKILL":
+        return "it was killed, as for lack of memory"
+    last_words = collected.last_words()
+    if _OUT_OF_MEMORY.search(last_words):
+        return "it ran out of memory"
+    return f"it crashed: {last_words or collected.ending.died_of or collected.ending.status}"

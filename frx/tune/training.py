@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from statistics import geometric_mean
 from typing import Any
 
@@ -14,8 +15,9 @@ from frx.expr.syntax import Expression, ExpressionError
 from frx.rulebook.candidates import SETTINGS, Candidate, Setting
 from frx.rulebook.document import RulebookError
 from frx.table.table import Note
+from frx.tune.checks import checks_made, epoch_note
 from frx.tune.loss import LossCheck, distance, first_nonfinite
-from frx.tune.result import BASELINE, Row, Tuning, label_of, pick, shared_confidence
+from frx.tune.result import BASELINE, Row, Tuning, label_of, pick_winner, shared_confidence
 from frx.tune.runs import FEWEST_STEPS, Measured, Settings, Window
 
 Run = Callable[[Settings, Window, str], Measured]
@@ -32,34 +34,66 @@ class Policy:
     finalists: int = 3
     rounds: int = 3
 
-    def fitted(self, baseline: Measured, run: Run, epochs_s: float) -> Policy:
-        """Whole epochs after the first, if a trial can have them in `epochs_s`; else as many steps as the script has.
+    @property
+    def promising_gain(self) -> float:
+        """Return the ratio above which a trial is worth more runs. It is half of what wins, since trials are noisy."""
+        return 1 + self.min_speedup / 2
 
-        The first steps alone can mislead: they see no evaluation, no restart of workers, and a dataset's cache cold.
+    def fitted(self, baseline: Measured, run: Run, epochs_s: float) -> Policy:
+        """Return the policy with windows that suit the script.
+
+        They are whole epochs after the first, if a trial can have those in `epochs_s`; else as many steps as the
+        script has. The first steps alone can mislead: they see no evaluation, no restart of workers, and a dataset's
+        cache cold.
         """
         if baseline.steps <= FEWEST_STEPS:
             raise FrxError(f"the script ends after {baseline.steps} step(s), which is too few to time")
-        epoch = baseline.epoch_steps or 0
-        whole = Window(*(-(-steps // max(epoch, 1)) * epoch for steps in (self.final.warm_up, self.final.steps)))
-        if epoch and whole.total <= epochs_s * (baseline.steps_per_s or 0):
-            whole = replace(whole, steps=(run({}, whole, "race 1").steps - whole.warm_up) // epoch * epoch)
-            if whole.steps >= FEWEST_STEPS:
-                return replace(self, race=whole, final=whole)
-        race, final = (
-            Window(warm_up := min(one.warm_up, baseline.steps - FEWEST_STEPS), min(one.steps, baseline.steps - warm_up))
-            for one in (self.final if 0 < epoch < self.final.total else self.race, self.final)
-        )
-        return replace(self, race=race, final=final)
+        if whole := self._whole_epochs(baseline, run, epochs_s):
+            return replace(self, race=whole, final=whole)
+        finals_see_an_epoch_end = 0 < (baseline.epoch_steps or 0) < self.final.total
+        race = self.final if finals_see_an_epoch_end else self.race
+        return replace(self, race=_cut_to(race, baseline.steps), final=_cut_to(self.final, baseline.steps))
+
+    def _whole_epochs(self, baseline: Measured, run: Run, epochs_s: float) -> Window | None:
+        epoch = baseline.epoch_steps
+        if not epoch:
+            return None
+        wanted = Window(math.ceil(self.final.warm_up / epoch) * epoch, math.ceil(self.final.steps / epoch) * epoch)
+        if wanted.total > epochs_s * (baseline.steps_per_s or 0):
+            return None
+        # If the script has all of these steps, the search finds this run saved as its first of the baseline.
+        available = run({}, wanted, "race 1").steps - wanted.warm_up
+        steps = available // epoch * epoch
+        return Window(wanted.warm_up, steps) if steps >= FEWEST_STEPS else None
+
+
+def _cut_to(window: Window, total: int) -> Window:
+    warm_up = min(window.warm_up, total - FEWEST_STEPS)
+    return Window(warm_up, min(window.steps, total - warm_up))
 
 
 @dataclass
 class _Entry:
+    """The baseline or one combination of settings, with all its runs."""
+
     is_safe: bool
-    measured: Measured
+    raced: Measured
     row: Row
+    finals: list[Measured] = field(default_factory=list)
+    ratio: Ratio | None = None  # from the finals
+
+    @property
+    def speedup(self) -> float:
+        return self.row.speedup or 0
+
+    @property
+    def changes(self) -> int:
+        return len(self.row.settings)
 
 
 def in_order(candidates: Sequence[Candidate], findings: Sequence[str]) -> list[Candidate]:
+    """Sort the candidates by the first finding that each helps with."""
+
     def first_helped(candidate: Candidate) -> int:
         return min((findings.index(rule) for rule in candidate.helps if rule in findings), default=len(findings))
 
@@ -68,35 +102,41 @@ def in_order(candidates: Sequence[Candidate], findings: Sequence[str]) -> list[C
 
 class Search:
     def __init__(self, run: Run, policy: Policy, progress: Callable[[str], None]) -> None:
-        self._run, self._policy, self._progress = run, policy, progress
+        self._run = run
+        self._policy = policy
+        self._progress = progress
         self._entries: dict[str, _Entry] = {}
         self._notes: dict[str, Note] = {}
 
     def over(self, candidates: Sequence[Candidate]) -> Tuning:
-        runs = [self._baseline(self._policy.race, f"race {at}") for at in (1, 2)]
-        self._reference, self._by_samples = runs[0], all(one.samples_per_s for one in runs)
-        self._unit = "samples/s" if self._by_samples else "steps/s"
-        self._noise, self._base = distance(runs[0].losses, runs[1].losses), geometric_mean(map(self._rate, runs))
-        self._progress(f"baseline: {self._base:.4g} {self._unit}")
-        row = Row(BASELINE, {}, BASELINE, value=self._base, speedup=1.0, measures=_measures(runs[0]))
-        self._entries[BASELINE] = _Entry(True, runs[0], row)
+        first = self._run_baseline(self._policy.race, "race 1")
+        second = self._run_baseline(self._policy.race, "race 2")
+        self._by_samples = bool(first.samples_per_s and second.samples_per_s)
+        self._loss_noise = distance(first.losses, second.losses)
+        self._baseline_rate = self._mean_rate([first, second])
+        unit = "samples/s" if self._by_samples else "steps/s"
+        self._progress(f"baseline: {self._baseline_rate:.4g} {unit}")
+        row = Row(BASELINE, {}, BASELINE, value=self._baseline_rate, speedup=1.0, measures=_measures(first))
+        self._baseline = self._entries[BASELINE] = _Entry(True, first, row)
         self._race(candidates)
-        winner = self._finals(self._promoted())
+        self._finals(self._finalists())
+        winner = self._winner()
+        if note := epoch_note(self._policy.final, first.epoch_steps):
+            self._note(note)
         rows = tuple(entry.row for entry in self._entries.values())
-        checks = {
-            "time": self._time_covered(),
-            "loss": self._loss_checked(),
-            "GPU memory": "recorded" if runs[0].gpu_memory else "not measured",
-        }
-        return Tuning("training", True, self._unit, rows, winner, checks=checks, notes=tuple(self._notes.values()))
+        checks = checks_made(first, self._policy.final, self._policy.loss, self._loss_noise)
+        return Tuning("training", True, unit, rows, winner, checks=checks, notes=tuple(self._notes.values()))
+
+    def _note(self, note: Note) -> None:
+        self._notes.setdefault(note.id, note)
 
     def _measure(self, settings: Settings, window: Window, repeat: str) -> Measured:
         measured = self._run(settings, window, repeat)
         for warning in measured.warnings:
-            self._notes.setdefault("files_changed", Note("files_changed", warning))
+            self._note(Note("files_changed", warning))
         return measured
 
-    def _baseline(self, window: Window, repeat: str) -> Measured:
+    def _run_baseline(self, window: Window, repeat: str) -> Measured:
         measured = self._measure({}, window, repeat)
         if measured.rejection:
             raise FrxError(f"the baseline failed: {measured.rejection}. Its output is in {measured.run}")
@@ -107,130 +147,126 @@ class Search:
     def _rate(self, measured: Measured) -> float:
         return (measured.samples_per_s if self._by_samples else measured.steps_per_s) or 1e-12
 
-    def _race(self, candidates: Sequence[Candidate]) -> None:
-        """Each candidate is tried on top of the best so far."""
-        best, policy = self._entries[BASELINE], self._policy
-        for at, candidate in enumerate(candidates):
-            tried, now = [], best.measured.values | {"trial.steps": policy.race.total}
-            for value in _values(candidate, now):
-                if len(self._entries) > policy.max_trials:
-                    left = ", ".join(one.id for one in candidates[at:] if list(_values(one, now)))
-                    message = f"--max-trials was reached, with these left to try: {left}."
-                    self._notes.setdefault("trials_left", Note("trials_left", message))
-                    return
-                settings = {**best.row.settings, candidate.setting: value}
-                if label_of(settings) not in self._entries:
-                    tried.append(self._try(settings, best.is_safe and candidate.safe))
-            fastest = max(tried, key=lambda entry: entry.row.speedup or 0, default=best)
-            if (fastest.row.speedup or 0) > (best.row.speedup or 1) * (1 + policy.min_speedup / 2):
-                best = fastest
-
-    def _try(self, settings: Settings, is_safe: bool) -> _Entry:
-        measured, label = self._measure(settings, self._policy.race, "race"), label_of(settings)
-        row = Row(label, settings, "raced", measures=_measures(measured))
-        if problem := self._problem(self._reference, measured, self._noise, is_safe):
-            row = replace(row, status="rejected", detail=problem)
-        else:
-            row = replace(row, value=self._rate(measured), speedup=self._rate(measured) / self._base)
-        self._progress(f"trial {len(self._entries)}, {label}: {problem or f'{row.speedup:.2f}x'}")
-        return self._entries.setdefault(label, _Entry(is_safe, measured, row))
+    def _mean_rate(self, runs: Sequence[Measured]) -> float:
+        return geometric_mean(map(self._rate, runs))
 
     def _problem(self, baseline: Measured, measured: Measured, noise: float, is_safe: bool) -> str | None:
         return measured.rejection or self._policy.loss.problem(baseline.losses, measured.losses, noise, is_safe)
 
-    def _promoted(self) -> list[_Entry]:
-        """The fastest; then the fastest with fewer changes, in case the last of them were luck; then the next."""
-        hopeful = (one for one in self._entries.values() if (one.row.speedup or 0) > 1 + self._policy.min_speedup / 2)
-        ranked = sorted(hopeful, key=lambda entry: -(entry.row.speedup or 0))
-        simpler = [
-            one
-            for at, one in enumerate(ranked)
-            if all(len(one.row.settings) < len(o.row.settings) for o in ranked[:at])
-        ]
-        return (simpler + [one for one in ranked if one not in simpler])[: self._policy.finalists]
+    def _race(self, candidates: Sequence[Candidate]) -> None:
+        """Try each candidate on top of the best settings so far."""
+        best = self._baseline
+        for at, candidate in enumerate(candidates):
+            now = best.raced.values | {"trial.steps": self._policy.race.total}
+            tried = []
+            for value in _applicable_values(candidate, now):
+                if len(self._entries) > self._policy.max_trials:
+                    left = ", ".join(one.id for one in candidates[at:] if list(_applicable_values(one, now)))
+                    self._note(Note("trials_left", f"--max-trials was reached, with these left to try: {left}."))
+                    return
+                settings = {**best.row.settings, candidate.setting: value}
+                if label_of(settings) not in self._entries:
+                    tried.append(self._try(settings, best.is_safe and candidate.safe))
+            fastest = max(tried, key=lambda entry: entry.speedup, default=best)
+            if fastest.speedup > best.speedup * self._policy.promising_gain:
+                best = fastest
 
-    def _finals(self, finalists: list[_Entry]) -> Row | None:
-        """The race's figures are not used again: they chose these, so they flatter them.
+    def _try(self, settings: Settings, is_safe: bool) -> _Entry:
+        label = label_of(settings)
+        measured = self._measure(settings, self._policy.race, "race")
+        row = Row(label, settings, "raced", measures=_measures(measured))
+        if problem := self._problem(self._baseline.raced, measured, self._loss_noise, is_safe):
+            row = row.rejected(problem)
+        else:
+            row = replace(row, value=self._rate(measured), speedup=self._rate(measured) / self._baseline_rate)
+        outcome = problem or f"{row.speedup:.2f}x"
+        self._progress(f"trial {len(self._entries)}, {label}: {outcome}")
+        self._entries[label] = _Entry(is_safe, measured, row)
+        return self._entries[label]
 
-        The ratios are looked at twice at most, and each look can mistake only its upper tail for a win.
+    def _promising(self, entries: Iterable[_Entry]) -> list[_Entry]:
+        return [entry for entry in entries if entry.speedup > self._policy.promising_gain]
+
+    def _finalists(self) -> list[_Entry]:
+        """Return the fastest, then the fastest with fewer changes, in case the last were luck, and then the rest."""
+        ever_simpler: list[_Entry] = []
+        others = []
+        for entry in sorted(self._promising(self._entries.values()), key=lambda entry: -entry.speedup):
+            if not ever_simpler or entry.changes < ever_simpler[-1].changes:
+                ever_simpler.append(entry)
+            else:
+                others.append(entry)
+        return [*ever_simpler, *others][: self._policy.finalists]
+
+    def _finals(self, finalists: list[_Entry]) -> None:
+        """Run the finalists in turn with the baseline, and as often again if that leaves the result open.
+
+        The race's figures are not used again: they chose these, so they flatter them. The ratios are looked at twice
+        at most, and each look can mistake only its upper tail for a win.
         """
-        policy, ratios = self._policy, dict[str, Ratio]()
-        confidence = shared_confidence(policy.confidence, len(finalists))
-        runs: dict[str, list[Measured]] = {BASELINE: []} | {entry.row.label: [] for entry in finalists}
-        for rounds in (policy.rounds, 2 * policy.rounds):
-            while finalists and len(runs[BASELINE]) < rounds:
-                self._round([self._entries[BASELINE], *finalists], runs, rounds)
-            for entry in finalists:
-                ratios.pop(entry.row.label, None)
-                ratios |= self._judged(entry, runs[BASELINE], runs[entry.row.label], confidence)
-            is_open = {label: r.low <= 1 + policy.min_speedup < r.high for label, r in ratios.items()}
-            best = max(ratios, key=lambda label: ratios[label].speedup, default="")
-            finalists = [entry for entry in finalists if is_open.get(best) and entry.row.label in ratios]
-        label = pick(ratios, {label: len(self._entries[label].row.settings) for label in ratios}, policy.min_speedup)
-        if runs[BASELINE]:
-            baseline = self._entries[BASELINE]
-            baseline.row = replace(baseline.row, value=geometric_mean(map(self._rate, runs[BASELINE])))
-        if label:
-            self._entries[label].row = replace(self._entries[label].row, status="winner")
-        return self._entries[label].row if label else None
+        if not finalists:
+            return
+        confidence = shared_confidence(self._policy.confidence, len(finalists))
+        self._run_rounds(finalists, self._policy.rounds, confidence)
+        # One that has shown no promise in these rounds would need an unlikely lead in the next, so it is spared them.
+        promising = self._promising(finalists)
+        best = max(promising, key=lambda entry: entry.speedup, default=None)
+        if best and best.ratio and best.ratio.low <= 1 + self._policy.min_speedup < best.ratio.high:
+            self._run_rounds(promising, 2 * self._policy.rounds, confidence)
+        self._baseline.row = replace(self._baseline.row, value=self._mean_rate(self._baseline.finals))
 
-    def _round(self, entries: list[_Entry], runs: dict[str, list[Measured]], rounds: int) -> None:
-        number = len(runs[BASELINE]) + 1
-        self._progress(f"finals, round {number} of {rounds}")
-        for entry in entries[:: 1 if number % 2 else -1]:
-            own, repeat = runs[entry.row.label], f"final {number}"
-            if not entry.row.settings:
-                own.append(self._baseline(self._policy.final, repeat))
-            elif not any(one.rejection for one in own):
-                own.append(self._measure(entry.row.settings, self._policy.final, repeat))
+    def _run_rounds(self, finalists: Sequence[_Entry], rounds: int, confidence: float) -> None:
+        """Bring the finals up to so many rounds, and judge the finalists on all of them."""
+        for number in range(len(self._baseline.finals) + 1, rounds + 1):
+            self._progress(f"finals, round {number} of {rounds}")
+            order = [self._baseline, *finalists]
+            if number % 2 == 0:  # so that none always runs first
+                order.reverse()
+            for entry in order:
+                if entry is self._baseline:
+                    entry.finals.append(self._run_baseline(self._policy.final, f"final {number}"))
+                elif not any(measured.rejection for measured in entry.finals):
+                    entry.finals.append(self._measure(entry.row.settings, self._policy.final, f"final {number}"))
+        for entry in finalists:
+            self._judge(entry, confidence)
 
-    def _judged(
-        self, entry: _Entry, baseline: Sequence[Measured], own: Sequence[Measured], confidence: float
-    ) -> dict[str, Ratio]:
-        noise = max(distance(baseline[0].losses, one.losses) for one in baseline[1:])
-        self._noise = max(self._noise, noise)
-        problems = (
-            self._problem(theirs, ours, noise, entry.is_safe) for theirs, ours in zip(baseline, own, strict=False)
+    def _judge(self, entry: _Entry, confidence: float) -> None:
+        baselines = self._baseline.finals
+        noise = max(distance(baselines[0].losses, other.losses) for other in baselines[1:])
+        self._loss_noise = max(self._loss_noise, noise)
+        for baseline, measured in zip(baselines, entry.finals, strict=False):
+            if problem := self._problem(baseline, measured, noise, entry.is_safe):
+                entry.row = entry.row.rejected(f"in the finals, {problem}")
+                entry.ratio = None
+                return
+        ratio = paired_ratio(list(map(self._rate, entry.finals)), list(map(self._rate, baselines)), confidence)
+        entry.ratio = ratio
+        entry.row = replace(
+            entry.row,
+            status="finalist",
+            value=self._mean_rate(entry.finals),
+            speedup=ratio.speedup,
+            interval=(ratio.low, ratio.high),
         )
-        if problem := next(filter(None, problems), None):
-            entry.row = replace(
-                entry.row, status="rejected", detail=f"in the finals, {problem}", value=None, speedup=None
-            )
-            return {}
-        rates = list(map(self._rate, own))
-        ratio = paired_ratio(rates, list(map(self._rate, baseline)), confidence)
-        figures: Any = {"value": geometric_mean(rates), "speedup": ratio.speedup, "interval": (ratio.low, ratio.high)}
-        entry.row = replace(entry.row, status="finalist", **figures)
-        return {entry.row.label: ratio}
 
-    def _time_covered(self) -> str:
-        window, epoch = self._policy.final, self._reference.epoch_steps
-        steps = f"steps {window.warm_up + 1} to {window.total}"
-        if epoch and not window.warm_up % epoch and not window.steps % epoch:
-            return f"{steps}, which are whole epochs, with all that runs between them"
-        if not epoch or epoch >= window.total:
-            message = (
-                "No epoch was seen to end. Evaluation, restarts of workers and a dataset's own cache can make the "
-            )
-            self._notes["first_epoch_only"] = Note("first_epoch_only", message + "whole job gain less, or even lose.")
-        return f"only {steps}"
-
-    def _loss_checked(self) -> str:
-        if all(loss is None for loss in self._reference.losses):
-            return "not checked: the script calls backward() on no single loss"
-        if not self._policy.loss.enabled:
-            return "not compared (--no-quality-checks)"
-        if self._noise > self._policy.loss.tight:
-            return f"compared loosely: two runs of the baseline differ by {self._noise:.1%}; seed the script"
-        return "compared step by step with the baseline's"
+    def _winner(self) -> Row | None:
+        """Mark and return the row of the finalist that wins, if one does."""
+        ratios = {label: entry.ratio for label, entry in self._entries.items() if entry.ratio}
+        changes = {label: self._entries[label].changes for label in ratios}
+        label = pick_winner(ratios, changes, self._policy.min_speedup)
+        if not label:
+            return None
+        entry = self._entries[label]
+        entry.row = replace(entry.row, status="winner")
+        return entry.row
 
 
 def _measures(measured: Measured) -> dict[str, Any]:
     return {"gpu_memory_bytes": measured.gpu_memory, "run": measured.run}
 
 
-def _values(candidate: Candidate, now: Mapping[str, Any]) -> Iterator[Setting]:
-    """Those that apply. A condition that cannot be decided does not hold."""
+def _applicable_values(candidate: Candidate, now: Mapping[str, Any]) -> Iterator[Setting]:
+    """Yield the candidate's values that are worth a trial. A condition that cannot be decided does not hold."""
     try:
         for given in candidate.values:
             number = number_of(given, now) if isinstance(given, Expression) else given

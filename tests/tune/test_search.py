@@ -32,7 +32,7 @@ def search(setup, speed, seed=0, noise=0.03, policy=POLICY, now=NOW, **outcomes)
 
 @pytest.mark.parametrize("noise", [0.02, 0.1, 0.3])
 @pytest.mark.parametrize("trials", [2, 12])
-def test_pitfall_57_identical_candidates_rarely_win(setup, noise, trials):
+def test_identical_candidates_rarely_win(setup, noise, trials):
     policy = replace(POLICY, max_trials=trials)
     assert sum(bool(search(setup, lambda _: 100, seed, noise, policy).winner) for seed in range(200)) <= 10
 
@@ -57,6 +57,17 @@ def test_a_faster_candidate_that_breaks_training_is_rejected(setup, outcomes, wo
     assert all(row.status == "rejected" and words in row.detail for row in result.trials[1:])
 
 
+@pytest.mark.parametrize(("finals", "rounds"), [((80, 100, 125), 3), ((90, 110, 135), 6)])
+def test_open_finals_go_on_only_for_a_finalist_that_shows_promise(setup, finals, rounds):
+    rates = iter((150, *finals, *finals))  # a lucky race first
+    result = search(
+        setup, lambda settings: next(rates) if settings else 100, noise=0, policy=replace(POLICY, max_trials=1)
+    )
+    low, high = result.trials[1].interval
+    assert (result.winner, low < 1 + POLICY.min_speedup < high) == (None, True)
+    assert len(list(rates)) == 6 - rounds
+
+
 def test_the_loose_check_allows_noise_but_no_divergence():
     assert not LOSS.problem(LOSSES, [1.03 * loss for loss in LOSSES], 0, False)
     assert "last losses" in LOSS.problem(LOSSES, [1.2 * loss for loss in LOSSES], 0, False)
@@ -72,10 +83,12 @@ def test_the_diagnosis_orders_the_candidates_and_iterable_datasets_keep_their_wo
 def edited(write, text, settings, **survey):
     path = write(text, "train.py")
     survey = Survey(Measured(), [], loaders=[(str(path), 2)], script=str(path), files=[str(path)], **survey)
-    (edit,), lines = script_edits(settings, survey), text.split("\n")
+    (edit,) = script_edits(settings, survey)
     if edit.after is None:
         return None
-    lines[edit.line - 1 : edit.line - 1 + (len(edit.before.split("\n")) if edit.before else 0)] = [edit.after]
+    lines = text.split("\n")
+    start = edit.line - 1
+    lines[start : start + len(edit.before.splitlines())] = [edit.after]
     return "\n".join(lines)
 
 
@@ -111,5 +124,11 @@ def test_options_that_come_from_a_caller_are_edited_there(write, tmp_path):
         ),
     ],
 )
-def test_pitfall_53_statements_leave_the_script_valid(write, before, after):
+def test_statements_leave_the_script_valid(write, before, after):
     assert edited(write, before, {"threads": 2}) == after
+
+
+def test_a_long_expression_elsewhere_in_the_script_costs_no_edit(write):
+    total = "total = " + " + ".join(["x"] * 600)
+    before = f"import torch\ntorch.set_num_threads(n)\n{total}"
+    assert edited(write, before, {"threads": 2}) == before.replace("(n)", "(2)")
