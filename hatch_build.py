@@ -27,9 +27,11 @@ class ManPages(BuildHookInterface):
 
 
 def _page(parser, version, commands):
-    """frx's own page only lists the commands, which have theirs."""
-    summary, example = parser.description.rstrip("."), parser.epilog.removeprefix("Example: ")
-    parser.man_short_description, parser.epilog = summary[0].lower() + summary[1:], None
+    """Return a parser's man page. frx's own page only lists the commands, which have theirs."""
+    summary = parser.description.rstrip(".")
+    example = parser.epilog.removeprefix("Example: ")
+    parser.man_short_description = summary[0].lower() + summary[1:]
+    parser.epilog = None
     if commands:
         parser.usage = parser.format_usage().removeprefix("usage: ").strip()
         parser._action_groups = [group for group in parser._action_groups if group.title != "commands"]
@@ -37,6 +39,7 @@ def _page(parser, version, commands):
     manual = Manpage(parser, format="single-commands-section", _data=facts)
     head, _, body = str(manual).partition("\n")
     lines = [head.replace(parser.prog.upper(), parser.prog.upper().replace(" ", "-")), ".nh", ".ad l", body.rstrip()]
-    lines += [".SH COMMANDS"] * bool(commands)
+    if commands:
+        lines.append(".SH COMMANDS")
     lines += [f".TP\n.BR frx-{name} (1)\n{one.description}" for name, one in commands.items()]
     return "\n".join([*lines, ".SH EXAMPLE", example.replace("-", "\\-"), ""])

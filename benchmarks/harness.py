@@ -38,7 +38,7 @@ def measure(command: Sequence[str | Path]) -> Cost:
 
 
 def interleaved(commands: Sequence[Sequence[str | Path]], runs: int) -> list[Cost]:
-    """The median CPU time and the largest peak memory of each command, run in turns."""
+    """Return the median CPU time and the largest peak memory of each command, run in turns."""
     rounds = [[measure(command) for command in commands] for _ in range(runs)]
     return [
         Cost(statistics.median(cost.cpu_s for cost in costs), max(cost.peak_mb for cost in costs))
@@ -47,7 +47,7 @@ def interleaved(commands: Sequence[Sequence[str | Path]], runs: int) -> list[Cos
 
 
 def peer(name: str, *requirements: str) -> Path:
-    """The bin folder of an environment that holds a peer."""
+    """Return the bin folder of an environment that holds a peer."""
     folder = Path(tempfile.gettempdir()) / f"frx-peer-{name}"
     if not (folder / "ready").exists():
         venv.create(folder, with_pip=True, clear=True)

@@ -63,7 +63,9 @@ def rows_for_4_ms(folder: Path) -> int:
 
 
 def main(folder: Path) -> bool:
-    rows, ratios, plain = rows_for_4_ms(folder), {mode: [] for mode in (CONTROL, *TARGETS)}, []
+    rows = rows_for_4_ms(folder)
+    ratios = {mode: [] for mode in (CONTROL, *TARGETS)}
+    plain = []
     for _ in range(8):  # each process has a speed of its own
         with contextlib.ExitStack() as stack:
             processes = {mode: start(stack, folder, mode, WORKLOAD, str(rows)) for mode in (None, *ratios)}

@@ -19,7 +19,8 @@ SOURCE = SHARED / "corpus" / "traces" / "kineto" / "ddp_nccl_metadata_a100.json.
 HTA = """import sys
 from hta.trace_analysis import TraceAnalysis
 TraceAnalysis(trace_dir=sys.argv[1]).get_temporal_breakdown(visualize=False)"""
-RANKS, STRAGGLER = 1024, 613
+RANKS = 1024
+STRAGGLER = 613
 
 
 def sized(folder: Path, megabytes: int) -> Path:
@@ -30,7 +31,8 @@ def sized(folder: Path, megabytes: int) -> Path:
 
 def one_trace(folder: Path) -> bool:
     python = peer("hta", "HolisticTraceAnalysis==0.5.0", "pandas<3") / "python"
-    small, large = sized(folder / "small", 50), sized(folder / "large", 500)
+    small = sized(folder / "small", 50)
+    large = sized(folder / "large", 500)
     measure([*FRX, "analyze", SOURCE])  # fills the caches
     ours, theirs = interleaved([[*FRX, "analyze", small, "--json"], [python, "-c", HTA, small.parent]], 3)
     big = measure([*FRX, "analyze", large, "--json"])

@@ -1,5 +1,5 @@
 """`python -m frx`."""
 
-from frx.cli import main
+from frx.cli import run
 
-raise SystemExit(main())
+run()

@@ -6,9 +6,10 @@ import contextlib
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Unpack
+
+from msgspec.structs import replace
 
 from frx.api.analysis import write_page
 from frx.api.briefs import write_brief

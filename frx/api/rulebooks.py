@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
+
+from msgspec.structs import replace
 
 from frx.api.call import Call
 from frx.api.options import AnalysisOptions, Paths, RuleOptions, paths_of

@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 from frx.cli.terminal import PatientStream, say
 from frx.errors import FrxError, unexpected
@@ -75,8 +75,15 @@ def _with_values_attached(words: Sequence[str]) -> list[str]:
     return attached
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def run() -> NoReturn:
+    """Be the `frx` program."""
     gc.set_threshold(100_000)  # imports and rows make many objects, and hardly a cycle
+    status = main()
+    gc.freeze()  # which spares the exit its searches for cycles
+    sys.exit(status)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from frx.engine.facts import Facts
 from frx.expr.evaluate import fill
@@ -18,8 +17,7 @@ STATUSES = ("confirmed", "measured", "likely", "possible", "refuted", "quiet", "
 CONFIRMED, MEASURED_ONLY, LIKELY, POSSIBLE, REFUTED, QUIET, UNKNOWN = range(len(STATUSES))
 
 
-@dataclass(frozen=True)
-class Detection:
+class Detection(Struct, frozen=True):
     """One rule's outcome per row. `truths` follow `detectors`, most direct first."""
 
     rule: Rule

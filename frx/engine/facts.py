@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from types import MappingProxyType
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from frx.expr.evaluate import evaluate, missing, typed, unknown_names
 from frx.expr.syntax import Expression
@@ -138,8 +139,7 @@ class Facts:
         return name, self._limits[name.removeprefix(LIMIT_PREFIX)].unit or "number"
 
 
-@dataclass(frozen=True)
-class ScopeRows:
+class ScopeRows(Struct, frozen=True):
     """All rows of a scope, or those in `index`, as an expression reads them."""
 
     facts: Facts
@@ -166,8 +166,7 @@ class ScopeRows:
         return ScopeRows(self.facts, scope, inside), np.searchsorted(self.index, owners[inside])
 
 
-@dataclass(frozen=True)
-class UnknownRow:
+class UnknownRow(Struct, frozen=True):
     """One row of which nothing is known."""
 
     facts: Facts
@@ -180,8 +179,7 @@ class UnknownRow:
         return self, np.zeros(1, dtype=np.intp)
 
 
-@dataclass(frozen=True)
-class ExtendedRow:
+class ExtendedRow(Struct, frozen=True):
     """One row of a scope, with further values that are in no table."""
 
     facts: Facts

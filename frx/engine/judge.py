@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import Struct
 
 from frx.engine.detect import MEASURED_ONLY, POSSIBLE, QUIET, REFUTED, STATUSES, UNKNOWN, Detection, detect_all
 from frx.engine.facts import Facts
@@ -20,11 +20,10 @@ _TIE_BREAK = 1e-9  # among rows that save nothing, the weightiest shows a rule b
 _WORTHWHILE_CAUSE, _LIMIT, _CAUSE_OF_UNKNOWN_SIZE, _MINOR_CAUSE, _PREDICTION = range(5)
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     """One rule on one subject. `row` is the launch or the timeline that shows it best."""
 
-    detection: Detection = field(repr=False)
+    detection: Detection
     status: str
     row: int
     extent: float = 0.0  # the share of the subject's time in which it fires
@@ -45,8 +44,7 @@ class Outcome:
         return STATUSES.index(self.status) <= MEASURED_ONLY
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     """A kernel or the run, with every rule's outcome. `findings` are those that stand, the primary first."""
 
     kind: SubjectKind

@@ -8,7 +8,8 @@ import math
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from frx.errors import did_you_mean
 
@@ -47,13 +48,25 @@ class ExpressionError(ValueError):
         self.token = token
 
 
-@dataclass(frozen=True)
-class Expression:
+class Aggregate(Struct, frozen=True):
+    function: str
+    names: tuple[str, ...]
+
+
+class Expression(Struct, frozen=True):
     """A checked expression. In `tree`, a dotted name is one `ast.Name`."""
 
     source: str
-    tree: ast.expr = field(compare=False, repr=False)
+    tree: ast.expr
     names: tuple[str, ...]
+    own_names: tuple[str, ...]  # those that it reads directly, and not through an aggregate
+    aggregates: tuple[Aggregate, ...]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Expression) and self.source == other.source
+
+    def __hash__(self) -> int:
+        return hash(self.source)
 
     def filled(self, show: Callable[[str], str]) -> str:
         """Return the expression with each name replaced by `show(name)`."""
@@ -75,7 +88,9 @@ def parse(source: str | float | bool) -> Expression:
         hint = "; write a share as 0.8, not 80%" if re.search(r"\d\s*%\s*($|\)|and|or)", text) else ""
         raise ExpressionError(f"cannot parse the expression: {getattr(error, 'msg', error)}{hint}") from None
     tree = _checked(tree, 0)
-    return Expression(text, tree, names_in(tree))
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and is_aggregate(node))
+    aggregates = tuple(Aggregate(function_name(call), names_in(call)) for call in calls)
+    return Expression(text, tree, names_in(tree), tuple(_own_names(tree)), aggregates)
 
 
 def names_in(node: ast.expr) -> tuple[str, ...]:
@@ -92,9 +107,28 @@ def is_aggregate(node: ast.expr) -> bool:
 
 def operands(node: ast.expr) -> list[ast.expr]:
     """Return the sub-expressions of a node, without a call's function name."""
-    if isinstance(node, ast.Call):
-        return node.args
-    return [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
+    match node:
+        case ast.Call():
+            return node.args
+        case ast.BinOp():
+            return [node.left, node.right]
+        case ast.Compare():
+            return [node.left, *node.comparators]
+        case ast.BoolOp():
+            return node.values
+        case ast.UnaryOp():
+            return [node.operand]
+        case ast.IfExp():
+            return [node.test, node.body, node.orelse]
+    return []
+
+
+def _own_names(node: ast.expr) -> Iterator[str]:
+    if isinstance(node, ast.Name):
+        yield from names_in(node)
+    elif not is_aggregate(node):
+        for child in operands(node):
+            yield from _own_names(child)
 
 
 def _name_nodes(node: ast.expr) -> Iterator[ast.Name]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from frx.expr.syntax import Expression, ExpressionError, function_name, names_in, operands
 
 
-@dataclass(frozen=True)
-class Unit:
+class Unit(Struct, frozen=True):
     """`powers` are the exponents of seconds and bytes; None fits any, as a literal does."""
 
     name: str

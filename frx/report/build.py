@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from frx.engine.facts import Facts
 from frx.engine.judge import Subject, judge, judge_run
@@ -22,8 +24,7 @@ from frx.rulebook.gpu import Gpu
 from frx.table.scopes import KERNEL
 
 
-@dataclass(frozen=True)
-class _Verdict:
+class _Verdict(Struct, frozen=True):
     run: Subject | None
     kernels: list[Subject]  # those with most at stake first. Each one's weight is its share of all time
     shares: dict[int, float | None]  # by a kernel's index: that share, where it is known

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from frx.engine.facts import Facts
 from frx.engine.judge import Outcome, Subject
@@ -17,8 +17,7 @@ from frx.table.table import Value
 MessageWriter = Callable[[str, Callable[[str], tuple[Value, str]]], str]
 
 
-@dataclass(frozen=True)
-class OtherRules:
+class OtherRules(Struct, frozen=True):
     """The rules that gave a subject no finding."""
 
     ruled_out: tuple[str, ...] = ()

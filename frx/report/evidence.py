@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+
+from msgspec import Struct
 
 from frx.engine.facts import Facts
 from frx.engine.join import join
@@ -17,8 +18,7 @@ from frx.table.table import Note
 Attachment = TypeVar("Attachment")
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     facts: Facts
     inputs: tuple[str, ...]  # their names
     notes: tuple[Note, ...]

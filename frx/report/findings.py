@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import cast
+
+from msgspec import Struct
 
 from frx.engine.detect import finer_scope
 from frx.engine.facts import ExtendedRow, UnknownRow
@@ -16,7 +17,6 @@ from frx.report.locations import locate
 from frx.report.model import Advice, Confidence, Finding, FindingKind, Measure, Status, Target, Validation
 from frx.rulebook.guidance import CONFIDENCE_LEVELS, DOUBT_NAMES
 from frx.rulebook.model import Action, Detector
-from frx.rulebook.scoping import own_names
 from frx.table.scopes import DEVICE_SCOPE, KERNEL, RUN
 from frx.table.table import Value, cell
 
@@ -24,8 +24,7 @@ _MOST_SPEEDUP = 100.0  # stands for a saving of all the time
 _BREAKDOWN_ROWS = 3
 
 
-@dataclass(frozen=True)
-class KernelEntry:
+class KernelEntry(Struct, frozen=True):
     name: str
     position: int  # among the report's kernels
     share: float | None  # of all time
@@ -112,7 +111,7 @@ class FindingWriter:
     def _applies(self, action: Action, scope: str, row: int) -> bool:
         if action.when is None:
             return True
-        if self._facts.sees(scope, own_names(action.when.tree)):
+        if self._facts.sees(scope, action.when.own_names):
             return bool(self._facts.evaluate(action.when, scope)[row] == 1)
         # Advice for kernels may also suit a run, which knows none of the facts that it asks about.
         return bool(evaluate(action.when, UnknownRow(self._facts))[0] == 1)
@@ -165,7 +164,7 @@ class FindingWriter:
     def _targets(self, subject: Subject, outcome: Outcome) -> Iterator[Target]:
         facts = self._facts
         for check in outcome.rule.checks:
-            if not facts.sees(subject.scope, [check.fact, *own_names(check.target.tree)]):
+            if not facts.sees(subject.scope, [check.fact, *check.target.own_names]):
                 continue
             now = self._describer.measure(check.fact, subject.scope, outcome.row)
             was = now.value

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from frx.errors import FrxError, did_you_mean
 from frx.rulebook.document import Problem, RulebookError, Spot, read_document
@@ -21,8 +22,7 @@ _USED = {*PEAKS, *_PERCENT_LIMITS, "arch_family", "display_name", "limits"}
 _NESTED_FIELDS = ("limits", "classifier_thresholds")
 
 
-@dataclass(frozen=True)
-class Overrides:
+class Overrides(Struct, frozen=True):
     peaks: Mapping[str, float]
     limits: Mapping[str, float]
     family: str | None
@@ -30,8 +30,7 @@ class Overrides:
     ignored: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class ArchProfile:
+class ArchProfile(Struct, frozen=True):
     path: Path
     entries: tuple[tuple[Model, Mapping[str, Any]], ...]
     for_every_gpu: Mapping[str, Any]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from typing import Any, Literal
+
+from msgspec.structs import replace
 
 from frx.errors import did_you_mean
 from frx.expr.syntax import Expression, ExpressionError, parse

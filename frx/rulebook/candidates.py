@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from frx.errors import did_you_mean
 from frx.expr.syntax import Expression
@@ -31,8 +32,7 @@ NAMES = (
 )
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Struct, frozen=True):
     id: str
     setting: str
     values: tuple[Expression | str, ...]  # text for a setting that takes text

@@ -5,16 +5,17 @@ from __future__ import annotations
 import graphlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import astuple
+
+from msgspec.structs import astuple
 
 from frx.errors import did_you_mean
-from frx.expr.syntax import Expression, ExpressionError, function_name
+from frx.expr.syntax import Expression, ExpressionError
 from frx.expr.units import check_units
 from frx.rulebook.candidates import candidate_problems
 from frx.rulebook.document import Problem, Spot
 from frx.rulebook.guidance import DOUBT_NAMES, PLACEHOLDER, PLACEHOLDER_NAMES, NextStep, step_names
 from frx.rulebook.model import EVERY_RULE, LIMIT_PREFIX, Detector, Fact, Rule, Rulebook
-from frx.rulebook.scoping import aggregates, detector_scope, detector_subject, line_scope, own_names, scope_of
+from frx.rulebook.scoping import aggregated_scope, detector_scope, detector_subject, line_scope, scope_of
 from frx.table.scopes import DEVICE_SCOPE, KERNEL, RUN
 
 # Gives the names that a message template uses, or raises ExpressionError.
@@ -126,10 +127,11 @@ class _Checker:
         if not scope:
             self._say(spot, "these facts belong to scopes that do not meet; aggregate one side, as in total(...)")
             return
-        self._names(own_names(expression.tree), spot, scope)
-        for node, inner in aggregates(self.book, expression):
+        self._names(expression.own_names, spot, scope)
+        for aggregate in expression.aggregates:
+            inner = aggregated_scope(self.book, aggregate)
             if not inner or scope not in self.book.layout.lineage(inner)[1:]:
-                name = function_name(node)
+                name = aggregate.function
                 self._say(spot, f"{name}() needs facts of a scope inside {scope}; put it in a derived fact", name)
 
     def _template(self, source: str, spot: Spot, scope: str | None) -> None:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from frx.rulebook.gpu_specs import Capability, Model, Product
 from frx.rulebook.model import Rulebook
@@ -24,8 +27,7 @@ class Peak:
     source: str
 
 
-@dataclass(frozen=True)
-class Gpu:
+class Gpu(Struct, frozen=True):
     name: str | None
     cc: str | None
     family: str | None

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from frx.errors import FrxError, did_you_mean
 
@@ -14,8 +17,7 @@ _BRANDS = {"nvidia", "geforce", "tesla", "quadro", "gpu", "generation"}
 _MIG = re.compile(r"(?i)[ _-]MIG[ _-](?P<profile>(?:(?P<instance>\d)c\.)?(?P<slices>\d)g\.(?P<gb>\d{1,4})gb)")
 
 
-@dataclass(frozen=True)
-class Capability:
+class Capability(Struct, frozen=True):
     cc: str
     family: str
     chip: str | None = None
@@ -29,8 +31,7 @@ class Capability:
     fp64_ratio: int | None = None
 
 
-@dataclass(frozen=True)
-class Product:
+class Product(Struct, frozen=True):
     name: str
     cc: str
     source: str
@@ -78,8 +79,7 @@ def name_key(name: str) -> str:
     return "".join(word for word in re.findall(r"[a-z0-9]+", name.lower()) if word not in _BRANDS)
 
 
-@dataclass
-class GpuSpecs:
+class GpuSpecs(Struct):
     capabilities: dict[str, Capability] = field(default_factory=dict)
     products: dict[str, Product] = field(default_factory=dict)
 

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from frx.expr.syntax import Expression
 from frx.rulebook.document import Spot
@@ -58,8 +59,7 @@ def step_names(rules: Iterable[str], layers: Iterable[str]) -> dict[str, str]:
     return _STEP_NAMES | statuses | {f"layer.{layer}": "bool" for layer in layers}
 
 
-@dataclass(frozen=True)
-class Doubt:
+class Doubt(Struct, frozen=True):
     id: str
     when: Expression
     at_most: str  # the confidence that is left
@@ -67,8 +67,7 @@ class Doubt:
     spot: Spot
 
 
-@dataclass(frozen=True)
-class NextStep:
+class NextStep(Struct, frozen=True):
     id: str
     about: SubjectKind
     when: Expression

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from frx.errors import FrxError, did_you_mean
 from frx.expr.syntax import Expression
@@ -19,15 +21,13 @@ LIMIT_PREFIX = "limit."
 EVERY_RULE = "*"
 
 
-@dataclass(frozen=True)
-class Prose:
+class Prose(Struct, frozen=True):
     rule: str
     pattern: str
     unit: str = ""
 
 
-@dataclass(frozen=True)
-class NcuAliases:
+class NcuAliases(Struct, frozen=True):
     """The names under which Nsight Compute reports a fact, and how to ask for it."""
 
     metrics: tuple[str, ...] = ()
@@ -48,8 +48,7 @@ class NcuAliases:
         return self.collect and bool(self.metrics or self.section)
 
 
-@dataclass(frozen=True)
-class Fact:
+class Fact(Struct, frozen=True):
     name: str
     title: str
     unit: str
@@ -61,8 +60,7 @@ class Fact:
     maximum: float | None = None
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(Struct, frozen=True):
     name: str
     value: float
     unit: str | None
@@ -80,8 +78,7 @@ class Limit:
         )
 
 
-@dataclass(frozen=True)
-class Architecture:
+class Architecture(Struct, frozen=True):
     name: str
     extends: str | None
     chips: tuple[str, ...]
@@ -89,8 +86,7 @@ class Architecture:
     spot: Spot
 
 
-@dataclass(frozen=True)
-class Detector:
+class Detector(Struct, frozen=True):
     layer: str
     when: Expression
     saving: Expression | None = None
@@ -109,16 +105,14 @@ class Detector:
         return list(dict.fromkeys(name for part in parts if part for name in part.names))
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(Struct, frozen=True):
     do: str
     when: Expression | None = None
     effort: str | None = None
     risk: str | None = None
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     """What a fact should do once the fix is in."""
 
     fact: str
@@ -126,16 +120,14 @@ class Check:
     target: Expression
 
 
-@dataclass(frozen=True)
-class RuleTest:
+class RuleTest(Struct, frozen=True):
     name: str
     given: Mapping[str, float | str | bool | None]
     expect: Mapping[str, Any]
     gpu: str | None = None
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True):
     id: str
     title: str
     why: str
@@ -152,8 +144,7 @@ class Rule:
     per_rank: bool = False
 
 
-@dataclass(frozen=True)
-class PanelRow:
+class PanelRow(Struct, frozen=True):
     """One line of the report's table of metrics."""
 
     fact: str
@@ -164,24 +155,21 @@ class PanelRow:
     better: str | None = None
 
 
-@dataclass(frozen=True)
-class Breakdown:
+class Breakdown(Struct, frozen=True):
     """Facts that are parts of one whole."""
 
     parts: tuple[str, ...]
     spot: Spot
 
 
-@dataclass(frozen=True)
-class NoteRule:
+class NoteRule(Struct, frozen=True):
     id: str
     when: Expression
     message: str
     spot: Spot
 
 
-@dataclass
-class Rulebook:
+class Rulebook(Struct):
     layout: Layout = field(default_factory=Layout)
     scope_spots: dict[str, Spot] = field(default_factory=dict)  # where each scope is declared
     facts: dict[str, Fact] = field(default_factory=dict)

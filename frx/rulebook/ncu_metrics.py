@@ -5,8 +5,10 @@ from __future__ import annotations
 import gzip
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from frx.errors import FrxError, did_you_mean
 from frx.paths import data_folder
@@ -30,8 +32,7 @@ _SUFFIX = re.compile(
 _PLAIN = re.compile(r"(launch|device|derived|sass|profiler)__|memory_|(thread_)?inst_executed|\w+__(pcsamp|maximum)_")
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     """What to ask ncu for."""
 
     metrics: tuple[str, ...]

@@ -2,35 +2,23 @@
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Iterator
-
-from frx.expr.syntax import Expression, is_aggregate, names_in, operands
+from frx.expr.syntax import Aggregate, Expression
 from frx.rulebook.model import Detector, Rulebook
 from frx.table.scopes import SubjectKind
 
 
-def own_names(node: ast.expr) -> Iterator[str]:
-    """Yield the names that an expression reads directly, and not through an aggregate."""
-    if isinstance(node, ast.Name):
-        yield from names_in(node)
-    elif not is_aggregate(node):
-        for child in operands(node):
-            yield from own_names(child)
-
-
-def aggregates(book: Rulebook, expression: Expression) -> list[tuple[ast.Call, str | None]]:
-    """Return each aggregate of an expression, with the scope that it runs over."""
-    calls = (node for node in ast.walk(expression.tree) if isinstance(node, ast.Call) and is_aggregate(node))
-    return [(call, book.layout.finest(book.scopes_of(names_in(call)))) for call in calls]
+def aggregated_scope(book: Rulebook, aggregate: Aggregate) -> str | None:
+    """Return the scope whose rows an aggregate runs over."""
+    return book.layout.finest(book.scopes_of(aggregate.names))
 
 
 def scope_of(book: Rulebook, *expressions: Expression | None) -> str | None:
     """Return the finest scope that the expressions read, or None if their scopes do not meet."""
     scopes: set[str] = set()
     for expression in filter(None, expressions):
-        scopes |= book.scopes_of(own_names(expression.tree))
-        for _, inner in aggregates(book, expression):
+        scopes |= book.scopes_of(expression.own_names)
+        for aggregate in expression.aggregates:
+            inner = aggregated_scope(book, aggregate)
             if inner and (parent := book.layout.scopes[inner].parent):
                 scopes.add(parent)
     return book.layout.finest(scopes)

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from frx.errors import FrxError, did_you_mean
 from frx.rulebook.arch_profile import ArchProfile, limit_mistake, read_arch_profile
 from frx.rulebook.checks import TemplateReader
@@ -18,8 +20,7 @@ from frx.rulebook.model import LIMIT_PREFIX, Limit, Rulebook
 from frx.rulebook.schema import checked_document
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True):
     rules: Sequence[Path] = ()
     config: Path | None = None
     limits: Mapping[str, float] | None = None

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from frx.rulebook.setup import Setup
 from frx.sources.stream import Progress
@@ -14,8 +15,7 @@ if TYPE_CHECKING:
     from frx.sources.code.options import StaticOptions
 
 
-@dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(Struct, frozen=True):
     scope: str = "auto"  # which steps are set apart as warm-up
     jobs: int | None = None
     cluster: str | None = None
@@ -24,8 +24,7 @@ class ReadOptions:
     progress: Progress | None = None
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True):
     setup: Setup
     options: ReadOptions
     earlier: Sequence[Observations] = ()  # of the sources before this one

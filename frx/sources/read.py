@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from frx.errors import FrxError
 from frx.rulebook.setup import Setup
@@ -18,8 +19,7 @@ from frx.sources.stream import open_stream
 from frx.table.observations import Observations
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Struct, frozen=True):
     source: str
     paths: tuple[str, ...]  # as the user named them, without pipes, which no command can name again
     observations: Observations

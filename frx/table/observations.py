@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from frx.table.scopes import ROOT_SCOPE
 from frx.table.table import Column, Note, Value
@@ -11,8 +12,7 @@ from frx.table.table import Column, Note, Value
 Key = Hashable
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(Struct, frozen=True):
     """Rows of one scope, with their facts given row by row in `values`, or as whole `columns`.
 
     A row with the key of an earlier row is that row, and what it knows replaces what was known. Rows need keys only
@@ -32,8 +32,7 @@ class Rows:
         return cls(ROOT_SCOPE, layer, [ROOT_SCOPE], [values], keys=[ROOT_SCOPE])
 
 
-@dataclass(frozen=True)
-class ReportedGpu:
+class ReportedGpu(Struct, frozen=True):
     """What an input says of its GPU."""
 
     name: str | None = None
@@ -44,8 +43,7 @@ class ReportedGpu:
     bus_bits: float | None = None
 
 
-@dataclass(frozen=True)
-class LaunchedKernel:
+class LaunchedKernel(Struct, frozen=True):
     """A kernel's row, with what a later source needs to recognise it and add to it."""
 
     key: Key
@@ -55,8 +53,7 @@ class LaunchedKernel:
     block: tuple[int, int, int] | None = None
 
 
-@dataclass(frozen=True)
-class Observations:
+class Observations(Struct, frozen=True):
     rows: Sequence[Rows]  # parents before their children
     layers: frozenset[str]  # those of which there is evidence
     notes: Sequence[Note] = ()

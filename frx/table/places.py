@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _FRAME = re.compile(r"(.+\.py)\((\d{1,9})\)(?:: (.*))?")
 _MODULE_LEVEL = "<module>"
@@ -14,8 +15,7 @@ def function_or_none(name: str | None) -> str | None:
     return None if name == _MODULE_LEVEL else name
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Struct, frozen=True):
     file: str
     line: int | None
     function: str | None = None

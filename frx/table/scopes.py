@@ -6,7 +6,8 @@ The rulebook declares the scopes and the layers, in `rulebooks/evidence.yaml`. T
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 ROOT_SCOPE = "run"
 DEVICE_SCOPE = "device"  # the limits live here, and every scope can read them
@@ -15,8 +16,7 @@ DIRECTNESS = ("measured", "compiled", "source")
 MEASURED, COMPILED, SOURCE = range(len(DIRECTNESS))
 
 
-@dataclass(frozen=True)
-class SubjectKind:
+class SubjectKind(Struct, frozen=True):
     """What a verdict is about. Rules judge each row of `scope`, and the outcomes are grouped by `owner`."""
 
     name: str
@@ -32,8 +32,7 @@ RUN = SubjectKind("run", scope="timeline", owner=ROOT_SCOPE)
 SUBJECTS = {subject.name: subject for subject in (KERNEL, RUN)}
 
 
-@dataclass(frozen=True)
-class PlaceFacts:
+class PlaceFacts(Struct, frozen=True):
     """The facts that say where in the user's code a row is."""
 
     file: str
@@ -43,8 +42,7 @@ class PlaceFacts:
     address: str | None = None
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(Struct, frozen=True):
     name: str
     parent: str | None
     row: str  # what one row is
@@ -52,16 +50,14 @@ class Scope:
     predicted: bool = False  # its rows come from code, and not from a run
 
 
-@dataclass(frozen=True)
-class Layer:
+class Layer(Struct, frozen=True):
     name: str
     directness: int
     subject: SubjectKind  # what its detectors judge, where their facts leave that open
     kind: str  # as in "a timeline". Only inputs of one kind can be compared
 
 
-@dataclass
-class Layout:
+class Layout(Struct):
     """The scopes, each after its parent, and the layers."""
 
     scopes: dict[str, Scope] = field(default_factory=dict)

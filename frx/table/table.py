@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from frx.table.scopes import Layout
@@ -27,8 +28,7 @@ class Note:
     message: str
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(Struct, frozen=True):
     """A fact's values. Unknown is NaN, or None in text. Row i came from `origins[origin_index[i]]`."""
 
     scope: str
@@ -57,8 +57,7 @@ def blank(size: int, unit: str) -> Array:
     return np.full(size, None if unit == "text" else np.nan, dtype=dtype_of(unit))
 
 
-@dataclass(frozen=True)
-class FactTable:
+class FactTable(Struct, frozen=True):
     """What the sources observed. `TableBuilder` makes it, and nothing can change it afterwards."""
 
     layout: Layout

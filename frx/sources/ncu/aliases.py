@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from frx.rulebook.model import Fact, Prose
 
 _LABEL_AND_NAME = re.compile(r".* \(((?=\w+?__)[\w.]++)\)")
 
 
-@dataclass(frozen=True)
-class Feed:
+class Feed(Struct, frozen=True):
     """A fact that a column feeds. Where several columns feed one, the lowest rank wins."""
 
     fact: Fact
@@ -34,7 +34,7 @@ class Aliases:
         self.line_columns: dict[str, Feeds] = defaultdict(tuple)
         self.line_metrics: dict[str, str] = {}  # per-instruction metric -> its column on the source page
         self._labels: dict[str, list[tuple[str, Feed]]] = defaultdict(list)
-        self._prose: list[tuple[Prose, re.Pattern[str], Feed]] = []
+        self._prose: list[tuple[Prose, Feed]] = []
         self._prose_by_rule: dict[str, list[tuple[Prose, re.Pattern[str], Feed]]] = {}
         for fact in facts:
             self._add(fact)
@@ -53,12 +53,12 @@ class Aliases:
             self._labels[label].append((_squeezed(section), Feed(fact, len(names))))
         for name in ncu.fields:
             self.fields[name] += (Feed(fact, len(names) + 1),)
-        self._prose += [(prose, re.compile(prose.pattern), Feed(fact, len(names) + 2)) for prose in ncu.prose]
+        self._prose += [(prose, Feed(fact, len(names) + 2)) for prose in ncu.prose]
 
     def of_metric(self, name: str, section: str = "") -> Feeds:
         """Return what a metric's name feeds, or a label within a section. Units are matched later."""
         name = " ".join(name.split())  # text pasted from a web page has no-break spaces
-        if both := _LABEL_AND_NAME.fullmatch(name):
+        if name.endswith(")") and (both := _LABEL_AND_NAME.fullmatch(name)):
             name = both[1]
         within = _squeezed(section)
         labelled = (feed for start, feed in self._labels.get(name, ()) if not within or within.startswith(start))
@@ -67,5 +67,9 @@ class Aliases:
     def prose(self, rule: str) -> list[tuple[Prose, re.Pattern[str], Feed]]:
         """Return the patterns for one of ncu's rules. Console text omits the rule's id, and gets them all."""
         if rule not in self._prose_by_rule:
-            self._prose_by_rule[rule] = [entry for entry in self._prose if not rule or rule.startswith(entry[0].rule)]
+            self._prose_by_rule[rule] = [
+                (prose, re.compile(prose.pattern), feed)
+                for prose, feed in self._prose
+                if not rule or rule.startswith(prose.rule)
+            ]
         return self._prose_by_rule[rule]

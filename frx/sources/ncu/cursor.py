@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from frx.errors import FrxError
 from frx.sources.ncu.log import Log
@@ -26,8 +27,7 @@ _CLUES = re.compile(r"__|Name|File Path|Address|ID|, Context |nvocations")
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 
 
-@dataclass(frozen=True)
-class TableStart:
+class TableStart(Struct, frozen=True):
     """The first line of a table."""
 
     dialect: str

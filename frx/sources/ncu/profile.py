@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from frx.table.table import Column, Note
 
 LAYER = "ncu"
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(Struct, frozen=True):
     id: str
     kernel: str
     process: str = ""
@@ -18,8 +18,7 @@ class Launch:
     block: tuple[int, int, int] | None = None
 
 
-@dataclass(frozen=True)
-class Instruction:
+class Instruction(Struct, frozen=True):
     """A SASS instruction, its place in the source if known, and its cells under the listing's header."""
 
     address: str
@@ -30,8 +29,7 @@ class Instruction:
     text: str | None = None
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     """The instructions of one launch, in address order."""
 
     launch: int
@@ -39,8 +37,7 @@ class Listing:
     instructions: tuple[Instruction, ...]
 
 
-@dataclass
-class Profile:
+class Profile(Struct):
     """Columns of scope `launch` follow `launches`. Those of scope `line` follow the listings, end to end."""
 
     launches: list[Launch]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from itertools import chain
+
+from msgspec.structs import replace
 
 from frx.errors import FrxError
 from frx.sources.ncu.cursor import Cursor, TableStart, split_row
