@@ -15,6 +15,7 @@ from frx.render.messages import template_names
 from frx.rulebook.setup import Options, prepare
 from tests.support.places import ROOT, SHARED
 from tests.support.project import Project, Result
+from tests.support.skips import NO_CORPUS
 from tests.support.stand_in_gpu import SUPPORT, StandInGpu, build_library
 
 
@@ -56,7 +57,7 @@ def setup():
 @pytest.fixture(scope="session")
 def corpus():
     if not (SHARED / "corpus").is_dir():
-        pytest.skip("the public corpus is not beside the checkout")
+        pytest.skip(NO_CORPUS)
     return SHARED / "corpus"
 
 
