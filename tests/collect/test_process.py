@@ -57,8 +57,10 @@ def is_gone(pid):
         return True
 
 
-@pytest.mark.parametrize(("name", "both"), [("SIGINT", 0), ("SIGTERM", 0), ("SIGKILL", 0), ("SIGKILL", 1)])
-def test_pitfalls_42_43_a_signal_leaves_a_run_and_no_orphan(project, name, both):
+@pytest.mark.parametrize(
+    ("name", "reaches_the_job"), [("SIGINT", False), ("SIGTERM", False), ("SIGKILL", False), ("SIGKILL", True)]
+)
+def test_a_signal_leaves_a_run_and_no_orphan(project, name, reaches_the_job):
     start = """
         import os, subprocess
         apart = subprocess.Popen(["sh", "-c", "trap '' TERM; sleep 300"], start_new_session=True)
@@ -69,19 +71,19 @@ def test_pitfalls_42_43_a_signal_leaves_a_run_and_no_orphan(project, name, both)
     with project.start(*FRX, "collect", "--name", "run", "--", "python", "train.py", **listening) as process:
         pids = list(map(int, process.stdout.readline().split()))
         eventually(lambda: len(project.events("step")) > 8)
-        for pid in (process.pid, *pids[:both]):
-            os.kill(pid, signal.Signals[name])
+        os.kill(process.pid, signal.Signals[name])
+        if reaches_the_job:
+            os.kill(pids[0], signal.Signals[name])
         err = process.communicate()[1]
-    eventually(lambda: all(map(is_gone, pids)), 10)
-    assert (project.report().primary, "cut short" in notes_of(project.report())["run_cut_short"]) == (
-        "input_bound",
-        True,
-    )
+    eventually(lambda: all(map(is_gone, pids)))
+    report = project.report()
+    assert report.primary == "input_bound"
+    assert "cut short" in notes_of(report)["run_cut_short"]
     if name != "SIGKILL":
         assert (process.returncode, "runs/run.zip" in err) == (128 + signal.Signals[name], True)
 
 
-def test_pitfall_44_a_crash_is_stated_and_a_missing_program_leaves_nothing(project):
+def test_a_crash_is_stated_and_a_missing_program_leaves_nothing(project):
     project.write("train.py", LOOP.format(steps=5), "os.kill(os.getpid(), 11)")
     result = project.frx("collect", "--name", "run", "--", "python", "train.py")
     assert (result.status, "SIGSEGV" in notes_of(project.report())["workload_failed"]) == (139, True)
@@ -89,7 +91,7 @@ def test_pitfall_44_a_crash_is_stated_and_a_missing_program_leaves_nothing(proje
     assert sorted(path.name for path in (project.folder / "runs").iterdir()) == ["run", "run.zip"]
 
 
-def test_pitfall_47_runs_never_mix(project):
+def test_runs_never_mix(project):
     project.write("frx-job-run/profiler_trace.json", training(load=30_000).text())
     result = project.frx("collect", "--run-id", "run", "--", "true")
     assert (result.status, result.out, "no steps" in result.err) == (0, "", True)
@@ -114,7 +116,7 @@ def old_python():
     return found
 
 
-def test_pitfall_48_the_workload_keeps_its_interpreter_and_its_sitecustomize(project, old_python):
+def test_the_workload_keeps_its_interpreter_and_its_sitecustomize(project, old_python):
     (project.folder / "bin").mkdir()
     (project.folder / "bin/python").symlink_to(old_python)
     project.write("site/sitecustomize.py", "ours = 52")
@@ -124,7 +126,7 @@ def test_pitfall_48_the_workload_keeps_its_interpreter_and_its_sitecustomize(pro
     }
     script = """
         import sys, sitecustomize
-        print(sys.version_info[:2], sitecustomize.ours, [path for path in sys.path if "recorder" in path])
+        print(sys.version_info[:2], sitecustomize.ours, [path for path in sys.path if "frx/recorder" in path])
     """
     project.write("train.py", script)
     report = project.collect("--mark", "train.py:2")
@@ -178,13 +180,13 @@ def test_the_sdk_records_alone_and_is_light(project):
     assert project.collect().steps.count == 31  # it records from the start
 
 
-def test_pitfall_54_an_unmarked_loader_gets_no_verdict(project):
+def test_an_unmarked_loader_gets_no_verdict(project):
     project.write("train.py", LOOP.format(steps=10).replace("frx.instrument_dataloader", ""))
     report = project.collect()
     assert (report.findings, "input_bound" in [one.rule for one in report.run.undecided]) == ((), True)
 
 
-def test_damaged_and_newer_bundles(project, run):
+def test_damaged_rows_are_skipped_and_a_newer_bundle_is_refused(project, run):
     project.write("train.py", LOOP.format(steps=10))
     project.collect()
     events, manifest = (project.folder / "runs/run" / name for name in ("raw/trace.jsonl", "manifest.json"))

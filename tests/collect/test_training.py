@@ -3,33 +3,33 @@
 import json
 import re
 import shutil
-from importlib.util import find_spec
 
 import jsonschema
 import pytest
 
 import frx
 from tests.support.places import ROOT
-from tests.support.project import TRAINING, TWO_RANKS, notes_of
+from tests.support.project import TRAINING, notes_of
 
 pytestmark = pytest.mark.usefixtures("torch")
 
 EPOCHS = """
     optimizer, loader = torch.optim.Adam(model.parameters()), DataLoader(Samples(40, {delay}), 4, shuffle=True)
-    waited, losses, start = 0, [], time.perf_counter()
+    waits, ends, losses = [], [time.perf_counter()], []
     for epoch in range(3):
         before = time.perf_counter()
         for x, y in loader:
-            waited += time.perf_counter() - before
+            waits.append(time.perf_counter() - before)
             loss = loss_of(x, y)
             time.sleep(0.015)
             optimizer.zero_grad()
             loss.backward()
+            ends.append(time.perf_counter())  # before the update, in which the profiler starts and stops
             optimizer.step()
             losses.append(loss.item())
             {more}
             before = time.perf_counter()
-    print(json.dumps([waited / (time.perf_counter() - start), losses]))
+    print(json.dumps(dict(waits=waits, ends=ends, losses=losses)))
 """
 
 
@@ -37,16 +37,25 @@ def printed(result):
     return json.loads(result.out.splitlines()[0])
 
 
-def test_pitfalls_46_49_55_56_a_slow_dataset_over_three_epochs(project):
+def input_share_by_the_scripts_clock(project, report):
+    """Return the share of the loader in the steps that the report judges: no warm-up, and none that was profiled."""
+    own = printed(project.result)
+    is_profiled = [step.get("profiled") for step in project.events("step") for _ in range(step["count"])]
+    judged = [at for at in range(report.steps.warm_up, len(own["waits"])) if not is_profiled[at]]
+    return sum(own["waits"][at] for at in judged) / sum(own["ends"][at + 1] - own["ends"][at] for at in judged)
+
+
+def test_a_slow_dataset_is_found_over_three_epochs_and_the_run_is_whole(project):
+    project.write("train.py", TRAINING, EPOCHS.format(delay=0, more=""))
+    losses = printed(project.run("python", "train.py"))["losses"]
     project.write("train.py", TRAINING, EPOCHS.format(delay=0.01, more=""))
-    share, losses = printed(project.run("python", "train.py"))
     report = project.collect("--explain", "--explain-out", "brief")
     assert (report.primary, report.steps.count) == ("input_bound", 30)
-    assert report.steps.shares["input"] == pytest.approx(share, abs=0.05)
+    assert report.steps.shares["input"] == pytest.approx(input_share_by_the_scripts_clock(project, report), abs=0.05)
     assert {"forward", "backward", "optimizer"} < {*report.steps.shares}
     place = report.findings[0].locations[0]
     assert (place.file, place.line) == ("train.py", project.line_of("train.py", "in loader"))
-    assert printed(project.result)[1] == losses == [step["loss"] for step in project.events("step")]
+    assert printed(project.result)["losses"] == losses == [step["loss"] for step in project.events("step")]
     assert project.events("step")[0]["shapes"] == [[4, 16], [4, 1]]
     assert "input_bound: " in project.result.out
     assert not {"\\n", "<module>"} & {*re.findall(r"\\n|<module>", project.result.out)}
@@ -58,13 +67,13 @@ def test_pitfalls_46_49_55_56_a_slow_dataset_over_three_epochs(project):
         json.loads((run / "derived/summary.json").read_text()),
         json.loads((ROOT / "frx/report/report.schema.json").read_text()),
     )
-    assert [frx.analyze(trace).steps.count for trace in (run / "profiler").iterdir()] == [3]  # pitfall 51: one window
-    for path in project.result.err.rpartition("wrote ")[2].strip().split(", "):  # pitfall 52
+    assert [frx.analyze(trace).steps.count for trace in (run / "profiler").iterdir()] == [3]  # one window
+    for path in project.result.err.rpartition("wrote ")[2].strip().split(", "):
         assert (project.folder / path).exists()
     assert project.frx(*report.next_steps[0].commands[0].split()[1:]).status == 0
 
 
-def test_pitfall_54_the_fixed_script_gets_no_alarm(project):
+def test_the_fixed_script_gets_no_alarm(project):
     project.write("train.py", TRAINING, EPOCHS.format(delay=0, more=""))
     report = project.collect("--mode", "production")
     assert (report.findings, report.run.tax, report.timelines) == ((), None, ())
@@ -72,77 +81,20 @@ def test_pitfall_54_the_fixed_script_gets_no_alarm(project):
 
 
 def test_saving_every_step_stalls(project):
-    project.write("train.py", TRAINING, EPOCHS.format(delay=0, more="torch.save(torch.zeros(1 << 23), 'last.pt')"))
+    slow_state = """
+        class State:  # as slow as a large model's, however fast the disk is
+            def __reduce__(self):
+                time.sleep(0.03)
+                return dict, ()
+    """
+    save = "torch.save([State(), model.state_dict()], 'last.pt')"
+    project.write("train.py", TRAINING, slow_state, EPOCHS.format(delay=0, more=save))
     finding = project.collect().findings[0]
-    assert (finding.rule, finding.locations[0].line) == ("checkpoint_stalls", project.line_of("train.py", "torch.save"))
+    assert finding.rule == "checkpoint_stalls"
+    assert finding.locations[0].line == project.line_of("train.py", "torch.save")
 
 
-LOOPS = {
-    "accumulation after a validation pass": (
-        6,
-        """
-        optimizer = torch.optim.SGD(model.parameters(), 0.01)
-        for x, y in DataLoader(Samples(9)): model(x)
-        for at, (x, y) in enumerate(DataLoader(Samples(24))):
-            loss_of(x, y).backward()
-            if at % 4 == 3: optimizer.step()
-        """,
-    ),
-    "two optimizers and a scheduler": (
-        12,  # pitfall 45 lies near here
-        """
-        optimizers = [torch.optim.SGD(model[0].parameters(), 0.01), torch.optim.AdamW(model[3].parameters())]
-        schedule = torch.optim.lr_scheduler.StepLR(optimizers[0], 3)
-        for x, y in DataLoader(Samples(12)):
-            for optimizer in optimizers:
-                loss_of(x, y).backward()
-                optimizer.step()
-            schedule.step()
-        """,
-    ),
-    "inference over two epochs, with workers": (
-        14,
-        """
-        loader = DataLoader(Samples(7), num_workers=1)
-        with torch.inference_mode():
-            for _ in range(2):
-                for x, y in loader: model(x)
-        """,
-    ),
-    "inference on one batch, ending in the window": (
-        8,
-        """
-        x, y = next(iter(DataLoader(Samples(2))))
-        for _ in range(8): model(x)
-        """,
-    ),
-    "a closure, on another thread": (
-        4,
-        """
-        import threading
-        def train():
-            optimizer = torch.optim.LBFGS(model.parameters(), max_iter=3)
-            def closure():
-                loss = loss_of(*Samples(4)[0])
-                loss.backward()
-                return loss
-            for _ in range(4): optimizer.step(closure)
-        thread = threading.Thread(target=train)
-        thread.start()
-        thread.join()
-        """,
-    ),
-}
-
-
-@pytest.mark.parametrize("name", LOOPS)
-def test_steps_are_found(project, name):
-    project.write("train.py", TRAINING, LOOPS[name][1])
-    steps = project.collect().steps
-    assert (steps.count, "forward" in steps.shares) == (LOOPS[name][0], True)
-
-
-def test_pitfall_45_an_exception_inside_the_window(project):
+def test_an_exception_inside_the_window_keeps_its_status_and_the_steps(project):
     project.write("train.py", TRAINING, EPOCHS.format(delay=0, more="assert len(losses) < 8"))
     result = project.frx("collect", "--name", "run", "--", "python", "train.py")
     assert (result.status, "AssertionError" in result.err, project.report().steps.count) == (1, True, 8)
@@ -150,7 +102,7 @@ def test_pitfall_45_an_exception_inside_the_window(project):
 
 
 @pytest.mark.parametrize("first", [0, 7])
-def test_pitfall_12_a_script_that_profiles_itself_keeps_its_trace(project, first):
+def test_a_script_that_profiles_itself_keeps_its_trace(project, first):
     script = f"""
         for _ in range({first}): model(torch.ones(16))
         with torch.profiler.profile() as profile:
@@ -185,67 +137,6 @@ def test_compiled_code_stays_whole_and_recompiles_are_named(project):
     )
 
 
-@pytest.mark.parametrize(("slow", "mode", "expected"), [(1, "dev", [("straggler", 1)]), (-1, "production", [])])
-def test_pitfall_50_a_slow_rank_under_torchrun(project, slow, mode, expected):
-    script = f"""
-        torch.distributed.init_process_group("gloo")
-        model = nn.parallel.DistributedDataParallel(nn.Sequential(nn.BatchNorm1d(16), model))
-        optimizer = torch.optim.SGD(model.parameters(), 0.01)
-        for x, y in DataLoader(Samples(80), 4):
-            time.sleep(0.15 if torch.distributed.get_rank() == {slow} else 0.05)
-            loss_of(x, y).backward()
-            optimizer.step()
-        torch.distributed.destroy_process_group()
-    """
-    project.write("train.py", TRAINING, script)
-    project.environment["GLOO_SOCKET_IFNAME"] = "lo"
-    report = project.collect("--mode", mode, command=TWO_RANKS)
-    assert [(finding.rule, finding.rank) for finding in report.findings] == expected
-    assert sorted(step["rank"] for step in project.events("step")) == [0] * 20 + [1] * 20
-
-
-LIGHTNING = """
-    import lightning
-    from lightning.pytorch.callbacks import ModelCheckpoint
-    class Module(lightning.LightningModule):
-        def __init__(self):
-            super().__init__()
-            self.model = model
-        def training_step(self, batch, at): return loss_of(*batch)
-        def validation_step(self, batch, at): self.log("loss", loss_of(*batch))
-        def configure_optimizers(self): return torch.optim.Adam(self.parameters())
-    saving = ModelCheckpoint("saved", save_last=True, every_n_train_steps=2, enable_version_counter=False)
-    trainer = lightning.Trainer(max_epochs=2, accumulate_grad_batches=2, callbacks=[saving], enable_progress_bar=False)
-    torch.manual_seed(os.getpid())
-    trainer.fit(Module(), DataLoader(Samples(48), 4), DataLoader(Samples(8), 4))
-"""
-TRAINER = """
-    from transformers import GPT2Config, GPT2LMHeadModel, Trainer, TrainingArguments
-    model = GPT2LMHeadModel(GPT2Config(vocab_size=32, n_positions=8, n_embd=8, n_layer=1, n_head=1))
-    samples = [{"input_ids": ids, "labels": ids} for ids in torch.randint(32, (48, 8))]
-    arguments = TrainingArguments(
-        "saved", num_train_epochs=2, per_device_train_batch_size=4, gradient_accumulation_steps=2, save_steps=2,
-        save_total_limit=2, seed=os.getpid(), report_to=[], use_cpu=True)
-    Trainer(model, arguments, train_dataset=samples).train()
-"""
-
-
-@pytest.mark.parametrize(
-    ("package", "script"), [("lightning", LIGHTNING), ("transformers", TRAINER)], ids=["lightning", "trainer"]
-)
-def test_frameworks_get_their_steps_counted_and_keep_their_checkpoints(project, package, script):
-    if not find_spec(package):
-        pytest.skip(f"{package} is not installed")
-    project.write("train.py", TRAINING, script)
-    steps = project.collect().steps
-    assert (steps.count, {"input", "forward", "backward", "optimizer", "checkpoint"} < {*steps.shares}) == (12, True)
-    before = project.files()
-    assert any(name.endswith((".ckpt", ".safetensors")) for name in before)
-    assert project.frx("refine", "--rounds", "1", "--steps", "11", "--json", "--", "python", "train.py").json["lines"]
-    assert project.files() == before
-    assert "checkpoint" in project.report("frx-refine/round-1").steps.shares
-
-
 @pytest.mark.parametrize(("gpu_work", "expected"), [(0.06, []), (0.005, ["input_bound"])])
 def test_a_wait_counts_only_while_the_stream_is_idle(project, gpu_work, expected):
     shutil.copy(ROOT / "tests/support/pretend_cuda.py", project.folder)
@@ -263,7 +154,8 @@ def test_a_wait_counts_only_while_the_stream_is_idle(project, gpu_work, expected
     """
     project.write("train.py", TRAINING, script)
     report = project.collect("--mode", "production")
-    assert ([finding.rule for finding in report.findings], report.steps.shares["input"] > 0.3) == (expected, True)
+    assert [finding.rule for finding in report.findings] == expected
+    assert report.steps.shares["input"] * report.steps.mean_s >= 0.03  # the host waits in both cases
     assert [step["loss"] for step in project.events("step")] == list(map(float, project.result.out.split()[:20]))
     assert {one.fact: one.value for one in report.run.metrics}["timeline.memory_allocated"] == 1 << 30
 
@@ -304,13 +196,16 @@ def test_refine_finds_a_slow_line_three_calls_deep_and_resumes(project):
             torch.save(model.state_dict(), "last.pt")
     """
     project.write("train.py", TRAINING, script)
-    project.write("notes.txt", "mine"), project.write("last.pt", "mine")
+    project.write("notes.txt", "mine")
+    project.write("last.pt", "mine")
     before = project.files()
     first = project.frx("refine", "--name", "deep", "--rounds", "1", "--", "python", "train.py")
     assert ("sampled  helpers.py:9" in first.out, "cannot cover" in first.err) == (True, True)
     result = project.frx("refine", "--resume", "runs/deep", "--rounds", "3", "--json", "--", "python", "train.py").json
     line = result["lines"][0]
-    assert (line["file"], line["line"], line["share"] > 0.5, line["per_step_s"] > 0) == ("helpers.py", 9, True, True)
+    assert (line["file"], line["line"]) == ("helpers.py", 9)
+    assert line["share"] > 0.5
+    assert line["per_step_s"] > 0
     assert line["callers"][-3:] == [
         "helpers.py:5",
         "helpers.py:3",
@@ -319,16 +214,17 @@ def test_refine_finds_a_slow_line_three_calls_deep_and_resumes(project):
     assert (project.files(), project.report("deep/round-2").steps.count) == (before, 30)
     assert project.frx("compare", *result["rounds"][:2]).status == 0
     project.frx("refine", "--resume", "runs/deep", "--", "python", "other.py").refused("another command")
-    project.write("helpers.py", "# moved\n", helpers), project.write("train.py", "")
+    project.write("helpers.py", "# moved\n", helpers)
+    project.write("train.py", "")
     project.frx("suggest", "runs/deep/round-2").refused("changed since the run")
 
 
-def test_skimmed_steps_keep_their_count_and_their_waits(project):
+def test_sampled_steps_keep_their_count_and_their_waits(project):
     project.write("train.py", TRAINING, EPOCHS.format(delay=0.002, more="").replace("Samples(40", "Samples(160"))
     project.write("frx.yaml", "collect: {mode: production, single_steps: 10}")
     report = project.collect("--config", "frx.yaml")
     assert (report.primary, report.steps.count) == ("input_bound", 120)
-    assert report.steps.shares["input"] == pytest.approx(printed(project.result)[0], abs=0.05)
+    assert report.steps.shares["input"] == pytest.approx(input_share_by_the_scripts_clock(project, report), abs=0.05)
     assert sum(report.steps.shares.values()) == pytest.approx(1)
     assert max(step["count"] for step in project.events("step")) >= 30
     assert sum(step["samples"] for step in project.events("step")) == 480

@@ -114,11 +114,22 @@ def test_a_capture_by_native_code_is_left_alone_too(project, collect):
 def test_batches_are_steps_where_replays_cannot_be_seen(project, collect, updates):
     script = f"""
         for _ in range({updates}): update(torch.ones(4, 16))
-        for x, y in DataLoader(Samples(300, 0.01)): pretend_cuda.work(0.002)
-        print(json.dumps(torch.autograd._profiler_enabled()))
+        class UntilTheWindowEnds(torch.utils.data.IterableDataset):
+            count = 0
+            def __iter__(self):
+                # After 512, batches would count as steps at once, and end the window without its deadline.
+                while self.count < 60 or (torch.autograd._profiler_enabled() and self.count < 500):
+                    time.sleep(0.02)
+                    self.count += 1
+                    yield torch.ones(16)
+        samples = UntilTheWindowEnds()
+        for x in DataLoader(samples): pretend_cuda.work(0.002)
+        print(json.dumps([samples.count, torch.autograd._profiler_enabled()]))
     """
     report = collect(script)
-    assert (report.primary, report.steps.count, printed(project)) == ("input_bound", 300 + updates, False)
+    batches, is_still_profiled = printed(project)
+    assert (report.primary, report.steps.count) == ("input_bound", batches + updates)
+    assert not is_still_profiled
     assert "steps_from_batches" in notes_of(report)
 
 

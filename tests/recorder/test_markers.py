@@ -48,7 +48,8 @@ def twice(function):
 
 def block(rng, depth):
     def compound():
-        first, second = block(rng, depth - 1), block(rng, depth - 1)
+        first = block(rng, depth - 1)
+        second = block(rng, depth - 1)
         parts = (textwrap.indent(text, " " * width) for text, width in ((first, 4), (second, 4), (first, 8)))
         return rng.choice(COMPOUND).format(*parts)
 
@@ -58,7 +59,8 @@ def block(rng, depth):
 
 
 def outcome(tree, hooks):
-    names, log = dict(hooks), []
+    names = dict(hooks)
+    log = []
     exec(compile(tree, "program.py", "exec"), names)
 
     async def drain(result):
@@ -100,11 +102,13 @@ def check_one_program(recorder, kind, rng):
     markers = [{"start": start, "end": end} for start, end in chosen]
     markers += [{"function": "main"}, {"function": "main", "call": "append"}, {"function": "inner"}]
     markers = [marker | {"id": at, "name": str(at)} for at, marker in enumerate(markers)]
-    tree, ranges = ast.parse(source), Ranges(markers, recorder)
+    tree = ast.parse(source)
+    ranges = Ranges(markers, recorder)
     rewrite(tree, source, markers)
     hooks = {f"__frx_{name}__": getattr(ranges, name) for name in ("range", "call", "pause", "resume")}
     assert outcome(tree, hooks) == outcome(ast.parse(source), {}), (source, chosen)
-    assert (len(chosen) in ranges.fired, recorder.thread is not None) == (True, True)
+    assert len(chosen) in ranges.fired  # the marker on main
+    assert recorder.thread is not None
 
 
 SUM = """
@@ -135,14 +139,14 @@ SUM = """
         ("train.py:5-4", "the first no later"),
     ],
 )
-def test_pitfalls_60_61_bad_markers_are_refused_before_the_run(project, run, monkeypatch, mark, words):
+def test_bad_markers_are_refused_before_the_run(project, run, monkeypatch, mark, words):
     project.write("train.py", SUM)
     monkeypatch.chdir(project.folder)
     run("collect", "--mark", mark, "--", sys.executable, "train.py").refused(words)
     assert not (project.folder / "runs").exists()
 
 
-def test_pitfalls_60_61_markers_count_entries_and_report_silence(project):
+def test_markers_count_entries_and_report_silence(project):
     project.write("train.py", SUM)
     marks = ["train.py:4-5", "train.py:1-7", "train:total@range", "train.py:unused", "absent.module:f", "os:getcwd"]
     report = project.collect(*(word for mark in marks for word in ("--mark", mark)))
@@ -175,7 +179,7 @@ def test_ncompass_configs_are_read_and_stale_lines_refused(project):
 
 
 @pytest.mark.parametrize("command", [("python", "train.py", "x"), ("python", "-m", "train", "x")])
-def test_pitfall_62_a_marked_program_looks_the_same_and_caches_nothing(project, command):
+def test_a_marked_program_looks_the_same_and_caches_nothing(project, command):
     model = """
         print("loaded", __file__, __spec__.name, type(__loader__))
         class Block:
@@ -193,7 +197,9 @@ def test_pitfall_62_a_marked_program_looks_the_same_and_caches_nothing(project, 
             print(sorted(globals()), __file__, sys.argv, sys.path[0], __spec__ and __spec__.name, type(__loader__))
             model.Block().forward()
     """
-    project.write("pkg/__init__.py", ""), project.write("pkg/model.py", model), project.write("train.py", script)
+    project.write("pkg/__init__.py", "")
+    project.write("pkg/model.py", model)
+    project.write("train.py", script)
     project.environment = {k: v for k, v in project.environment.items() if not k.startswith("PYTHON")}
     marks = ("--mark", "pkg.model:Block.forward", "--mark", "train.py:5-9", "--mark", "train.py:child")
     marked = project.frx("collect", "--name", "run", *marks, "--", *command)
@@ -213,12 +219,20 @@ def test_a_suspended_generator_is_not_charged(project):
         def numbers():
             yield from range(3)
             yield 3
+        slept = 0
         for _ in numbers():
-            time.sleep(0.1)
+            start = time.perf_counter()
+            time.sleep(0.03)
+            slept += time.perf_counter() - start
+        print(slept)
     """
     project.write("train.py", script)
-    loop, generator = project.collect("--mark", "train.py:numbers", "--mark", "train.py:5-6").run.ranges
-    assert (generator.entries, generator.total_s < 0.25 * loop.total_s) == (1, True)
+    report = project.collect("--mark", "train.py:numbers", "--mark", "train.py:6-9")
+    ranges = {one.name: one for one in report.run.ranges}
+    generator = ranges["train.py:numbers"]
+    slept = float(project.result.out.split()[0])
+    assert generator.entries == 1
+    assert generator.total_s + slept <= ranges["train.py:6-9"].total_s
 
 
 def test_ranges_reach_the_profiler(project, torch):
@@ -234,21 +248,8 @@ def test_ranges_reach_the_profiler(project, torch):
 def test_ranges_reach_nvtx(project, ncu):
     nsys = find_nsys() or pytest.skip("there is no nsys")
     project.write("train.py", SUM)
-    command = (
-        nsys,
-        "profile",
-        "--trace",
-        "nvtx",
-        "--sample",
-        "none",
-        "--cpuctxsw",
-        "none",
-        "--export",
-        "sqlite",
-        "-o",
-        "out",
-    )
-    project.collect("--mark", "train.py:4-5", command=(*command, "python", "train.py"))
+    options = ("--trace", "nvtx", "--sample", "none", "--cpuctxsw", "none", "--export", "sqlite", "-o", "out")
+    project.collect("--mark", "train.py:4-5", command=(nsys, "profile", *options, "python", "train.py"))
     database = sqlite3.connect(project.folder / "out.sqlite")
     texts = database.execute(
         "SELECT coalesce(text, value) FROM NVTX_EVENTS LEFT JOIN StringIds ON id = textId"

@@ -54,11 +54,15 @@ def trial(project, monkeypatch, command):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_overlay_behaves_as_the_file_system(project, tmp_path, monkeypatch, seed):
-    for name in ("a", "b", "d/a", "d/e/a", "runs.db"):
-        project.write(f"data/{name}", name * (name != "runs.db"))
-    (project.folder / "data/link").symlink_to("a"), (project.folder / "data/dlink").symlink_to("d")
+    for name in ("a", "b", "d/a", "d/e/a"):
+        project.write(f"data/{name}", name)
+    project.write("data/runs.db", "")
+    (project.folder / "data/link").symlink_to("a")
+    (project.folder / "data/dlink").symlink_to("d")
     project.write("program.py", "import os; os.chdir('data')\n", PROGRAM)
-    python = (seed % 3 == 0 and os.environ.get("FRX_TEST_PYTHON39")) or sys.executable
+    python = sys.executable
+    if seed % 3 == 0:
+        python = os.environ.get("FRX_TEST_PYTHON39") or python
     before = project.files()
     collected = trial(project, monkeypatch, [python, "program.py", str(seed)])
     assert (project.files(), collected.bundle.manifest["notes"]) == (before, [])

@@ -96,7 +96,7 @@ _stop_profiler = torch.autograd.profiler.profile.__exit__
 
 
 def _stop_profiler_on_a_gpu(profile, *arguments):
-    """On a GPU it synchronizes, which a CPU build leaves out."""
+    """Stop the profiler as on a GPU, where that synchronizes. A CPU build leaves it out."""
     _call("profile.__exit__", is_legal_in_capture=False)
     calls[-1].detaches = os.environ.get("TEARDOWN_CUPTI") == "1"
     return _stop_profiler(profile, *arguments)

@@ -7,8 +7,11 @@ from types import SimpleNamespace
 ActivityKind = SimpleNamespace(MEMCPY=1, MEMSET=2, DRIVER=4, RUNTIME=5, CONCURRENT_KERNEL=10)
 CallbackDomain = SimpleNamespace(DRIVER_API=1, RUNTIME_API=2)
 get_timestamp = time.monotonic_ns
-_enabled, _records, _callbacks = set(), [], []
-activity_enable, activity_disable = _enabled.add, _enabled.remove
+_enabled = set()
+_records = []
+_callbacks = []
+activity_enable = _enabled.add
+activity_disable = _enabled.remove
 
 
 def activity_register_callbacks(requested, completed):
@@ -29,7 +32,7 @@ def allocate(seconds):
     time.sleep(seconds)
     if _enabled:
         where = {"thread_id": threading.get_ident() & 0xFFFFFFFF, "correlation_id": len(_records) + 1}
-        _records.append(SimpleNamespace(kind=5, cbid=20, start=start, end=get_timestamp(), **where))
+        _records.append(SimpleNamespace(kind=ActivityKind.RUNTIME, cbid=20, start=start, end=get_timestamp(), **where))
 
 
 def launch(seconds, name="_Z4gemmPf"):
@@ -39,5 +42,9 @@ def launch(seconds, name="_Z4gemmPf"):
         shared = {"start": start, "correlation_id": len(_records) + 1}
         grid = {"grid_x": 999, "grid_y": 1, "grid_z": 1, "device_id": 0, "stream_id": 7}
         thread = threading.get_ident() & 0xFFFFFFFF
-        _records.append(SimpleNamespace(kind=5, cbid=211, thread_id=thread, end=start + 5000, **shared))
-        _records.append(SimpleNamespace(kind=10, name=name, end=get_timestamp(), **grid, **shared))
+        _records.append(
+            SimpleNamespace(kind=ActivityKind.RUNTIME, cbid=211, thread_id=thread, end=start + 5000, **shared)
+        )
+        _records.append(
+            SimpleNamespace(kind=ActivityKind.CONCURRENT_KERNEL, name=name, end=get_timestamp(), **grid, **shared)
+        )
