@@ -10,22 +10,18 @@ from pathlib import Path
 from frx.device.nvcc import compile_with_nvcc
 from frx.device.nvrtc import Nvrtc, Output, load_nvrtc
 from frx.device.tools import find_toolkit_program
-from frx.device.versions import (
-    mismatch,
-    nvcc_version,
-    remedy_for_mismatch,
-)
+from frx.device.versions import mismatch, nvcc_version, remedy_for_mismatch
 from frx.errors import FrxError
-from frx.sources.code.source.device_only import PRELUDE, DeviceOnly
+from frx.sources.code.compile_log import device_errors, explain_failure, refused_instances
+from frx.sources.code.source.device_only import DeviceOnly
 from frx.sources.code.source.kernels import SourceKernel
+from frx.sources.code.source.prelude import PRELUDE_NAME, prelude_for
 from frx.table.table import Note
 
-_PRELUDE_NAME = "frx_prelude.h"
-_ERROR = re.compile(r"^(.*?)\((\d+)\): (?:catastrophic )?error(?: #[\w-]+)?: (.*)", re.MULTILINE)
-_HOST_ERROR = re.compile(r"^(.*?):(\d+):\d+: (?:fatal )?error: (.*)", re.MULTILINE)
 _NEEDS_SUFFIX = re.compile(r"not supported on \.target|requires \.target sm_\d+[af]")
 _FIRST_WITH_SUFFIX = 90
-_RETRIES, _ERRORS_SHOWN = 8, 5
+_FALLBACK_TARGET = "sm_75"  # which every supported nvcc knows
+_MOST_ATTEMPTS = 8
 
 
 class CompileError(FrxError):
@@ -59,7 +55,10 @@ class Compiled:
 def compile_source(
     unit: DeviceOnly, kernels: Sequence[SourceKernel], instances: Sequence[str], target: int, options: CompileOptions
 ) -> Compiled | None:
-    """`instances` are the templates that the host code or the user names. None if there is no compiler."""
+    """Return the compiled code, or None if there is no compiler.
+
+    `instances` are the templates that the host code or the user names.
+    """
     try:
         return _compile(unit, kernels, instances, target, options)
     except CompileError as error:
@@ -86,40 +85,43 @@ def _compile(
     unit: DeviceOnly, kernels: Sequence[SourceKernel], instances: Sequence[str], target: int, options: CompileOptions
 ) -> Compiled | None:
     nvrtc, nvcc = _compilers(options)
-    compiled, failure, dropped = None, "", ""
+    if not nvrtc:
+        return _checked(_with_nvcc(nvcc, unit, target, options), unit, has_nvcc=True) if nvcc else None
     named = {instance.partition("<")[0] for instance in instances}
     unnamed = [kernel for kernel in kernels if kernel.is_template and kernel.qualified not in named]
-    if nvrtc:
-        output, dropped = _with_nvrtc(nvrtc, unit, instances, [k.guess for k in unnamed if k.guess], target, options)
-        compiled = Compiled(
-            output,
-            f"NVRTC {nvrtc.version[0]}.{nvrtc.version[1]}",
-            target in nvrtc.targets,
-            given_up=_worded(unit, dropped, True) if dropped else "",
-        )
-        failure = "" if output.ptx else output.log
-        # Only a host compiler sees the instances that templated host code, or deduction, calls for.
-        if output.ptx and not (nvcc and (dropped or (unnamed and "<<<" in unit.main.text))):
-            return _with_guesses(compiled, [k.guess for k in unnamed if k.guess in output.lowered])
-    if nvcc:
-        words = options.nvcc_words()
-        output = compile_with_nvcc(nvcc, Path(unit.main.name), f"sm_{target}{options.suffix}", words)
-        known = "Unsupported gpu architecture" not in output.log
-        output = output if known else compile_with_nvcc(nvcc, Path(unit.main.name), "sm_75", words)
-        entries = (output.ptx or "").count(".entry")
-        if output.ptx and (failure or not compiled or entries >= (compiled.output.ptx or "").count(".entry")):
-            return Compiled(output, "nvcc", known)
-        if compiled and not failure and not (dropped and _ERROR.search(output.log)):
-            return _with_guesses(compiled, [k.guess for k in unnamed if k.guess in compiled.output.lowered])
-        failure = output.log if _ERROR.search(output.log) or not failure else failure
-    if failure:
-        raise CompileError(_worded(unit, failure, has_nvcc=bool(nvcc)))
-    return None
+    guesses = [kernel.guess for kernel in unnamed if kernel.guess]
+    compiled = _with_nvrtc(nvrtc, unit, instances, guesses, target, options)
+    # Only a host compiler sees the instances that templated host code, or deduction, calls for.
+    may_lack_instances = compiled.given_up or (unnamed and "<<<" in unit.main.text)
+    if nvcc and (may_lack_instances or not compiled.output.ptx):
+        compiled = _better(compiled, _with_nvcc(nvcc, unit, target, options))
+    return _checked(compiled, unit, has_nvcc=bool(nvcc))
 
 
-def _with_guesses(compiled: Compiled, guesses: Sequence[str | None]) -> Compiled:
-    message = f"Nothing in the source names an instance of a template, so {', '.join(map(str, guesses))} is assumed."
-    return replace(compiled, notes=(Note("assumed_template", message),) if guesses else ())
+def _checked(compiled: Compiled, unit: DeviceOnly, has_nvcc: bool) -> Compiled:
+    if not compiled.output.ptx:
+        raise CompileError(explain_failure(unit, compiled.output.log, has_nvcc))
+    return compiled
+
+
+def _better(by_nvrtc: Compiled, by_nvcc: Compiled) -> Compiled:
+    """Return the result with more kernels, or the failure that says more about the source."""
+    if by_nvcc.output.ptx:
+        return by_nvcc if _kernel_count(by_nvcc) >= _kernel_count(by_nvrtc) else by_nvrtc
+    nvrtc_met_errors = not by_nvrtc.output.ptx or by_nvrtc.given_up
+    return by_nvcc if nvrtc_met_errors and device_errors(by_nvcc.output.log) else by_nvrtc
+
+
+def _kernel_count(compiled: Compiled) -> int:
+    return (compiled.output.ptx or "").count(".entry")
+
+
+def _with_nvcc(nvcc: Path, unit: DeviceOnly, target: int, options: CompileOptions) -> Compiled:
+    path = Path(unit.main.name)
+    output = compile_with_nvcc(nvcc, path, f"sm_{target}{options.suffix}", options.nvcc_words())
+    if "Unsupported gpu architecture" not in output.log:
+        return Compiled(output, "nvcc")
+    return Compiled(compile_with_nvcc(nvcc, path, _FALLBACK_TARGET, options.nvcc_words()), "nvcc", for_target=False)
 
 
 def _with_nvrtc(
@@ -129,69 +131,53 @@ def _with_nvrtc(
     guesses: Sequence[str],
     target: int,
     options: CompileOptions,
-) -> tuple[Output, str]:
-    """Also the log that made it give up an instance, if one did."""
-    usable = target if target in nvrtc.targets else min(nvrtc.targets, key=lambda other: abs(other - target))
+) -> Compiled:
+    nearest = min(nvrtc.targets, key=lambda other: abs(other - target))
     words = [
-        f"-arch=sm_{usable}{options.suffix if usable == target else ''}",
+        f"-arch=sm_{target}{options.suffix}" if nearest == target else f"-arch=sm_{nearest}",
         "-lineinfo",
         "--ptxas-options=-v",
         "-default-device",
-        f"--pre-include={_PRELUDE_NAME}",
+        f"--pre-include={PRELUDE_NAME}",
         "-w",
+        *options.words(),
     ]
-    names, first_log, dropped = list(dict.fromkeys([*instances, *guesses])), "", ""
-    for _ in range(_RETRIES):
-        texts = unit.texts()
-        main = texts.pop(unit.main.name)
-        prelude = _prelude(" ".join([main, *texts.values()]))
-        output = nvrtc.compile(
-            unit.main.name, main, texts | {_PRELUDE_NAME: prelude}, [*words, *options.words()], names
-        )
+    output, instance_log = _compile_what_can_be(nvrtc, unit, words, instances, guesses)
+    notes = []
+    if assumed := [guess for guess in guesses if guess in output.lowered]:
+        message = f"Nothing in the source names an instance of a template, so {', '.join(assumed)} is assumed."
+        notes.append(Note("assumed_template", message))
+    major, minor = nvrtc.version
+    given_up = explain_failure(unit, instance_log, has_nvcc=True) if instance_log else ""
+    return Compiled(output, f"NVRTC {major}.{minor}", nearest == target, tuple(notes), given_up)
+
+
+def _compile_what_can_be(
+    nvrtc: Nvrtc, unit: DeviceOnly, words: Sequence[str], instances: Sequence[str], guesses: Sequence[str]
+) -> tuple[Output, str]:
+    """Compile again and again, each time without the host declarations, or else the instances, that failed.
+
+    Return the output, and the log that made it give up an instance, if one did.
+    """
+    names = list(dict.fromkeys([*instances, *guesses]))
+    first_log = ""
+    instance_log = ""
+    for _ in range(_MOST_ATTEMPTS):
+        headers = unit.texts()
+        main = headers.pop(unit.main.name)
+        headers[PRELUDE_NAME] = prelude_for(" ".join([main, *headers.values()]))
+        output = nvrtc.compile(unit.main.name, main, headers, words, names)
         if output.ptx:
-            return output, dropped
+            return output, instance_log
         first_log = first_log or output.log
-        errors = [(found[1], int(found[2])) for found in _ERROR.finditer(output.log)]
-        in_names = "".join(re.findall(r"(?m)^__nv_name_map\(\d+\): error.*\n.*", output.log))
-        bad_names = {name for name in names if name in in_names}
-        blanked = [unit.drop_host_declaration(file, line) for file, line in dict.fromkeys(errors)]
-        if not any(blanked):
-            if not bad_names and not set(guesses) & {*names}:
-                return Output(output.log if output.log == first_log else f"{output.log}\n{first_log}"), dropped
-            dropped = output.log
-            names = [name for name in names if name not in (bad_names or guesses)]
-    return Output(first_log), dropped
-
-
-def _prelude(text: str) -> str:
-    """Without what the user's own code declares, which may be declared otherwise."""
-    prelude = PRELUDE
-    for name in re.findall(r"\btypedef\b[^;{]*?(\w+)\s*;", PRELUDE):
-        if re.search(rf"\btypedef\b[^;{{]*\b{name}\s*;|\busing\s+{name}\s*=", text):
-            prelude = re.sub(rf"typedef [\w ]+ {name};|using ::{name};", "", prelude)
-    for name in re.findall(r"#define (\w+)", PRELUDE):
-        if re.search(rf"\b(float|double|int)\s+{name}\b", text):
-            prelude = re.sub(rf"#define {name} .*", "", prelude)
-    return prelude
-
-
-def _worded(unit: DeviceOnly, log: str, has_nvcc: bool) -> str:
-    def path(name: str) -> str:
-        return unit.sources[name].name if name in unit.sources else name
-
-    errors = [
-        f"{path(found[1])}:{found[2]}: {found[3]}"
-        for pattern in (_ERROR, _HOST_ERROR)
-        for found in pattern.finditer(log)
-    ]
-    errors = (
-        list(dict.fromkeys(errors))
-        or [line for line in log.splitlines() if re.search("error|fatal", line)]
-        or [log[:500]]
-    )
-    lines = [f"{unit.main.name} does not compile:", *errors[:_ERRORS_SHOWN]]
-    if unit.missing:
-        lines.append(f"Not found: {', '.join(unit.missing[:5])}. Give the folder with -I.")
-    elif not has_nvcc and re.search("#include", unit.main.text):
-        lines.append("Host code and host headers were left out, for NVRTC. If the kernels need them, put nvcc on PATH.")
-    return "\n".join(lines)
+        places = dict.fromkeys((error.file, error.line) for error in device_errors(output.log))
+        dropped = [unit.drop_host_declaration(file, line) for file, line in places]
+        if any(dropped):
+            continue
+        suspects = refused_instances(output.log, names) or [name for name in names if name in guesses]
+        if not suspects:
+            log = output.log if output.log == first_log else f"{output.log}\n{first_log}"
+            return Output(log), instance_log
+        instance_log = output.log
+        names = [name for name in names if name not in suspects]
+    return Output(first_log), instance_log

@@ -11,8 +11,13 @@ from frx.errors import FrxError
 from frx.sources.code.ptx.machine import Shape
 
 ASSUMED = "assumed"
-_MOST_THREADS, _MOST_BLOCKS = 1024, (2**31 - 1, 65535, 65535)
-_EXTENT = 4096
+MOST_THREADS = 1024
+_MOST_THREADS_ALONG_Z = 64
+_LARGEST_INT = 2**31 - 1
+_MOST_BLOCKS = (_LARGEST_INT, 65535, 65535)
+_SMALLEST_SIZE = 32  # a scalar below it is not taken for the size of the data
+# A shared tile of 16 rows of floats or doubles, padded or with a halo, is one for 16 by 16 threads.
+_BYTES_OF_16_BY_16 = {16 * 16 * 4, 16 * 17 * 4, 18 * 18 * 4, 16 * 16 * 8, 16 * 17 * 8}
 # A size of 4096 would leave no thread in bounds, or make a window as large as the image.
 _SMALL_BY_NAME = (
     (re.compile(r"(?i)(^|_)(offset|off|start|begin|base|first|lo|pad|padding|shift)($|_)"), 0),
@@ -62,67 +67,94 @@ def show_shape(shape: Shape) -> str:
 
 
 def parse_shape(given: str | int | Sequence[int], what: str) -> Shape:
-    words = (
-        re.split(r"\s*[,x]\s*", given.strip("() "))
-        if isinstance(given, str)
-        else [given]
-        if isinstance(given, int)
-        else given
-    )
-    sizes = [int(word) if re.fullmatch(r"[0-9]{1,10}", str(word)) else 0 for word in words]
+    """Parse a shape. If `what` is "block" or "grid", refuse one that no GPU takes."""
+    sizes = [int(word) if re.fullmatch(r"[0-9]{1,10}", word) else 0 for word in _size_words(given)]
     if not 1 <= len(sizes) <= 3 or min(sizes) < 1:
         raise FrxError(f'the {what} must be one to three whole numbers above 0, as in 32,8, not "{given}"')
     x, y, z, *_ = [*sizes, 1, 1]
-    if what == "block" and (x * y * z > _MOST_THREADS or z > 64):
-        raise FrxError(
-            f"a block of {show_shape((x, y, z))} cannot be launched: it may have 1024 threads, and 64 along z"
-        )
+    refusal = f"a {what} of {show_shape((x, y, z))} cannot be launched"
+    if what == "block" and (x * y * z > MOST_THREADS or z > _MOST_THREADS_ALONG_Z):
+        raise FrxError(f"{refusal}: it may have {MOST_THREADS} threads, and {_MOST_THREADS_ALONG_Z} along z")
     if what == "grid" and any(size > most for size, most in zip((x, y, z), _MOST_BLOCKS, strict=True)):
-        raise FrxError(
-            f"a grid of {show_shape((x, y, z))} cannot be launched: y and z may be 65535 at most, and x 2^31 - 1"
-        )
+        raise FrxError(f"{refusal}: y and z may be 65535 at most, and x 2^31 - 1")
     return x, y, z
 
 
+def _size_words(given: str | int | Sequence[int]) -> list[str]:
+    if isinstance(given, str):
+        return [word.strip() for word in re.split("[,x]", given.strip("() "))]
+    if isinstance(given, int):
+        return [str(given)]
+    return [str(size) for size in given]
+
+
 def resolve_launch(
-    specs: Sequence[LaunchSpec], integers: Sequence[str], used: set[str], tiles: Sequence[int]
+    specs: Sequence[LaunchSpec], integers: Sequence[str], used: set[str], shared_sizes: Sequence[int]
 ) -> ResolvedLaunch:
-    """The first of `specs` that says a thing wins. `used` are the special registers that the kernel reads."""
-    origins = dict.fromkeys(["grid", "block", *integers], ASSUMED)
-    grid: Shape | None = None
-    block: Shape | None = None
-    shared: int | None = None
-    scalars: dict[str, float] = {}
-    for spec in reversed(specs):
-        fitting = spec.block if spec.block and math.prod(spec.block) <= _MOST_THREADS else None
-        grid, block = spec.grid or grid, fitting or block
-        shared = shared if spec.shared_bytes is None else spec.shared_bytes
-        given = {name: value for name, value in spec.scalars.items() if name in integers}
-        scalars |= given
-        origins |= dict.fromkeys([*given, *["grid"] * bool(spec.grid), *["block"] * bool(fitting)], spec.origin)
-    block = block or _assumed_block(used, tiles)
+    """Take each value from the first of `specs` that gives it, and assume the rest.
+
+    `integers` are the scalars that the walk needs, and `used` holds the special registers that the kernel reads.
+    """
+    given, origins = _merged(specs, integers)
+    block = given.block or _assumed_block(used, shared_sizes)
     axes = [at for at, axis in enumerate("xyz") if f"%ctaid.{axis}" in used]
-    sizes = [int(value) for value in scalars.values() if value >= 32]
-    # Three or four sizes multiply into an index, which must fit 32 bits.
-    usual = _EXTENT if len(axes) < 3 and len(integers) < 4 else 256 if len(integers) < 4 else 128
-    if grid:
-        extent = min(max(grid[at] * block[at] for at in axes or [0]), 2**31 - 1)
+    usual = _usual_size(len(axes), len(integers))
+    if grid := given.grid:
+        size = min(max(grid[at] * block[at] for at in axes or [0]), _LARGEST_INT)
     else:
-        extent = (max if len(axes) < 2 else min)(sizes, default=usual)
-        x, y, z = (min(-(-extent // block[at]), _MOST_BLOCKS[at]) if at in axes else 1 for at in range(3))
-        grid = (x, y, z)
-    if len(integers) - len(scalars) > 1 or not axes:  # several sizes multiply, and one block says nothing of its loop
-        extent = min(extent, usual) if axes else usual
-    for name in integers:
-        scalars.setdefault(name, next((value for pattern, value in _SMALL_BY_NAME if pattern.search(name)), extent))
-    return ResolvedLaunch(grid, block, shared, {name: scalars[name] for name in integers}, origins)
+        sizes = [int(value) for value in given.scalars.values() if value >= _SMALLEST_SIZE]
+        size = max(sizes, default=usual) if len(axes) < 2 else min(sizes, default=usual)
+        grid = _covering_grid(size, block, axes)
+    if not axes:  # one block says nothing of its loop
+        size = usual
+    elif len(integers) - len(given.scalars) > 1:  # several sizes multiply
+        size = min(size, usual)
+    scalars = {name: given.scalars.get(name, _assumed_scalar(name, size)) for name in integers}
+    return ResolvedLaunch(grid, block, given.shared_bytes, scalars, origins)
 
 
-def _assumed_block(used: set[str], tiles: Sequence[int]) -> Shape:
+def _merged(specs: Sequence[LaunchSpec], integers: Sequence[str]) -> tuple[LaunchSpec, dict[str, str]]:
+    """Return all that the specs give, and the origin of each value."""
+    origins = dict.fromkeys(["grid", "block", *integers], ASSUMED)
+    grid = None
+    block = None
+    shared_bytes = None
+    scalars = {}
+    for spec in reversed(specs):
+        if spec.grid:
+            grid = spec.grid
+            origins["grid"] = spec.origin
+        if spec.block and math.prod(spec.block) <= MOST_THREADS:
+            block = spec.block
+            origins["block"] = spec.origin
+        if spec.shared_bytes is not None:
+            shared_bytes = spec.shared_bytes
+        for name, value in spec.scalars.items():
+            if name in integers:
+                scalars[name] = value
+                origins[name] = spec.origin
+    return LaunchSpec("merged", grid, block, shared_bytes, scalars), origins
+
+
+def _usual_size(axes: int, integers: int) -> int:
+    """Return the size to assume for the data. Three or four sizes multiply into an index, which must fit 32 bits."""
+    if integers >= 4:
+        return 128
+    return 256 if axes == 3 else 4096
+
+
+def _covering_grid(size: int, block: Shape, axes: Sequence[int]) -> Shape:
+    x, y, z = (min(-(-size // block[at]), _MOST_BLOCKS[at]) if at in axes else 1 for at in range(3))
+    return x, y, z
+
+
+def _assumed_scalar(name: str, size: int) -> int:
+    return next((value for pattern, value in _SMALL_BY_NAME if pattern.search(name)), size)
+
+
+def _assumed_block(used: set[str], shared_sizes: Sequence[int]) -> Shape:
     if "%tid.z" in used:
         return 32, 4, 2
     if "%tid.y" not in used:
         return 256, 1, 1
-    # A shared tile of 16 rows of floats or doubles, padded or with a halo, is one for 16 by 16 threads.
-    sixteen = {16 * 16 * 4, 16 * 17 * 4, 18 * 18 * 4, 16 * 16 * 8, 16 * 17 * 8}
-    return (16, 16, 1) if sixteen.intersection(tiles) else (32, 8, 1)
+    return (16, 16, 1) if _BYTES_OF_16_BY_16.intersection(shared_sizes) else (32, 8, 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from frx.sources.code.ptx.machine import Shape
 
 LAUNCH_FILE = "launch.yaml"
 _PLAIN = re.compile(r"[-\d\s,x()]*")
+_NUMBER = re.compile(r"\(?(-?\d+(?:\.\d*)?)[uUlLf]*\)?")
 
 
 class LaunchError(FrxError):
@@ -32,17 +33,21 @@ class LaunchFile:
     root: Spot
 
     def settings(self, source: Path) -> dict[str, Any]:
-        """With the entry of `files` for this source laid over the rest."""
-        own = self.data.get("files", {}).get(source.name, {})
-        scalars = [layer.get(key, {}) for layer in (self.data, own) for key in ("args", "scalars")]
-        return {**self.data, **own, "scalars": {name: value for layer in scalars for name, value in layer.items()}}
+        """Return the settings, with the entry of `files` for this source laid over the rest."""
+        own = self._entry(source)
+        scalars: dict[str, float] = {}
+        for layer in (self.data, own):
+            scalars |= layer.get("args", {}) | layer.get("scalars", {})
+        return {**self.data, **own, "scalars": scalars}
 
     def spot(self, source: Path, key: str) -> Spot:
-        is_own = key in self.data.get("files", {}).get(source.name, {})
-        return (self.root / "files" / source.name if is_own else self.root) / key
+        """Return where a setting for this source is written."""
+        if key in self._entry(source):
+            return self.root / "files" / source.name / key
+        return self.root / key
 
     def spec(self, source: Path, macros: Mapping[str, str], given: LaunchSpec) -> LaunchSpec:
-        """What is `given` goes before the file's own values, in expressions too."""
+        """Return the launch of this source. What is `given` goes before the file's own values, in expressions too."""
         settings = self.settings(source)
         values = {**macro_values(macros), **settings["scalars"], **given.scalars}
         block = given.block or self.shape(source, "block", values)
@@ -54,30 +59,42 @@ class LaunchFile:
         return LaunchSpec(self.path.name, grid, block, shared, {**settings["scalars"], **given.scalars})
 
     def shape(self, source: Path, key: str, values: Values) -> Shape | None:
-        sizes, spot = self.settings(source).get(key), self.spot(source, key)
-        if sizes is not None and not _is_plain(sizes):
-            is_list = isinstance(sizes, list)
-            parts = [(size, spot / at) for at, size in enumerate(sizes)] if is_list else [(sizes, spot)]
-            sizes = [self.whole(size, place, values) for size, place in parts]
+        sizes = self.settings(source).get(key)
+        if sizes is None:
+            return None
+        if not _is_plain(sizes):
+            spot = self.spot(source, key)
+            if isinstance(sizes, list):
+                sizes = [self.whole(size, spot / at, values) for at, size in enumerate(sizes)]
+            else:
+                sizes = [self.whole(sizes, spot, values)]
         try:
-            return None if sizes is None else parse_shape(sizes, key)
+            return parse_shape(sizes, key)
         except FrxError as error:
             raise LaunchError(str(error)) from None
 
-    def whole(self, source: str | int, spot: Spot, values: Values) -> int:
-        value = evaluated(source, spot, values)
-        if value is None or value < 0 or value != int(value):
+    def whole(self, expression: str | int, spot: Spot, values: Values) -> int:
+        """Evaluate an expression that must give a whole number."""
+        value = evaluated(expression, spot, values)
+        if value is None or value < 0 or not float(value).is_integer():
             shown = "unknown" if value is None else f"{value:g}"
-            raise LaunchError(str(spot.problem(f"{source} is {shown}, and must be a whole number; ceil() rounds up")))
+            message = f"{expression} is {shown}, and must be a whole number; ceil() rounds up"
+            raise LaunchError(str(spot.problem(message)))
         return int(value)
 
+    def _entry(self, source: Path) -> Mapping[str, Any]:
+        entry: Mapping[str, Any] = self.data.get("files", {}).get(source.name, {})
+        return entry
 
-def evaluated(source: str | int, spot: Spot, values: Values) -> float | None:
+
+def evaluated(expression: str | int, spot: Spot, values: Values) -> float | None:
     try:
-        return number_of(parse(source), values)
+        return number_of(parse(expression), values)
     except ExpressionError as error:
-        hint = "; in a YAML list, quote an expression that has a comma" * ("never closed" in str(error))
-        raise RulebookError([spot.problem(f"{error}{hint}", error.token)]) from None
+        message = str(error)
+        if "never closed" in message:
+            message += "; in a YAML list, quote an expression that has a comma"
+        raise RulebookError([spot.problem(message, error.token)]) from None
 
 
 def block_values(block: Shape | None) -> dict[str, float | None]:
@@ -86,12 +103,13 @@ def block_values(block: Shape | None) -> dict[str, float | None]:
 
 
 def macro_values(macros: Mapping[str, str]) -> dict[str, float | str]:
-    """Numbers where they are plain ones, and else their text."""
-    numbers = {name: re.fullmatch(r"\(?(-?\d+(?:\.\d*)?)[uUlLf]*\)?", text.strip()) for name, text in macros.items()}
+    """Return each macro as a number if it is a plain one, and else as its text."""
+    numbers = {name: _NUMBER.fullmatch(text.strip()) for name, text in macros.items()}
     return {name: float(found[1]) if found else macros[name] for name, found in numbers.items()}
 
 
 def _is_plain(sizes: Any) -> bool:
+    """Return whether the sizes are numbers, with no expression among them."""
     return all(_PLAIN.fullmatch(str(size)) for size in (sizes if isinstance(sizes, list) else [sizes]))
 
 
@@ -102,17 +120,25 @@ def launch_file_for(source: Path, given: Path | None) -> LaunchFile | None:
 
 def read_launch_file(path: Path) -> LaunchFile:
     document = checked_document(read_document(path), "launch")
+    file = LaunchFile(path, document.data, Spot(document))
     problems = []
-    root, data = Spot(document), document.data
-    layers = [(root, data), *((root / "files" / name, entry) for name, entry in data.get("files", {}).items())]
-    shapes = [(spot / key, key, entry[key]) for spot, entry in layers for key in ("grid", "block") if key in entry]
-    swept = enumerate(data.get("params", {}).get("block", ()))
-    for spot, key, sizes in (*shapes, *((root / "params" / "block" / at, "shape", sizes) for at, sizes in swept)):
+    for spot, what, sizes in _plain_shapes(file):
         try:
-            if key == "shape" or _is_plain(sizes):
-                parse_shape(sizes, key)
+            parse_shape(sizes, what)
         except FrxError as error:
             problems.append(spot.problem(str(error)))
     if problems:
         raise RulebookError(problems)
-    return LaunchFile(path, data, root)
+    return file
+
+
+def _plain_shapes(file: LaunchFile) -> Iterator[tuple[Spot, str, Any]]:
+    """Yield the place, the kind and the sizes of each shape that can be checked without a source."""
+    layers = [(file.root, file.data)]
+    layers += [(file.root / "files" / name, entry) for name, entry in file.data.get("files", {}).items()]
+    for spot, entry in layers:
+        for key in ("grid", "block"):
+            if key in entry and _is_plain(entry[key]):
+                yield spot / key, key, entry[key]
+    for at, sizes in enumerate(file.data.get("params", {}).get("block", ())):
+        yield file.root / "params" / "block" / at, "shape", sizes

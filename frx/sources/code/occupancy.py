@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from frx.rulebook.gpu_specs import Capability
 
-_REGISTERS_PER_SCHEDULER, _SCHEDULERS, _REGISTER_UNIT = 16384, 4, 256
+_REGISTERS_PER_SCHEDULER = 16384
+_SCHEDULERS = 4
+_REGISTER_UNIT = 256
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,10 @@ def _rounded_up(value: int, unit: int) -> int:
 
 
 def occupancy(capability: Capability, threads: int, registers: int, shared: int) -> Occupancy | None:
-    """With the largest shared-memory carve-out, which the driver picks when it helps. None for an unlisted GPU."""
+    """Return the occupancy, or None for an unlisted GPU.
+
+    It is for the largest shared-memory carve-out, which the driver picks when it helps.
+    """
     if not (capability.warps and capability.blocks and capability.shared_bytes and capability.shared_unit):
         return None
     warps = -(-threads // 32)
@@ -34,6 +39,5 @@ def occupancy(capability: Capability, threads: int, registers: int, shared: int)
         "shared memory": capability.shared_bytes // max(per_block, 1),
     }
     blocks = int(min(limits.values()))
-    return Occupancy(
-        blocks, blocks * warps / capability.warps, tuple(name for name in limits if limits[name] == blocks)
-    )
+    limiters = tuple(name for name, limit in limits.items() if limit == blocks)
+    return Occupancy(blocks, blocks * warps / capability.warps, limiters)

@@ -11,9 +11,12 @@ from pathlib import Path
 from frx.errors import FrxError
 from frx.sources.code.compile import CompileOptions
 from frx.sources.code.launch import LaunchSpec, parse_shape, show_shape
+from frx.sources.code.ptx.machine import Shape
 
 PathLike = str | os.PathLike[str]
 GivenShape = str | int | Sequence[int] | None
+
+_DEFINE = re.compile(r"(?P<name>\w+(?:\([^)]*\))?)(?:=(?P<value>.*))?")
 
 
 @dataclass(frozen=True)
@@ -27,16 +30,25 @@ class StaticOptions:
         return replace(self, compile=replace(self.compile, suffix=suffix, must_load=must_load))
 
     def words(self) -> list[str]:
-        """As options of the command line."""
-        shapes = {"--grid": self.flags.grid, "--block": self.flags.block}
-        pairs = [(name, show_shape(shape)) for name, shape in shapes.items() if shape]
-        pairs += [("--arg", f"{name}={value:.12g}") for name, value in self.flags.scalars.items()]
-        pairs += [("--launch", str(self.launch_file))] * bool(self.launch_file)
-        pairs += [("-I", str(folder)) for folder in self.compile.includes]
-        pairs += [("-D", f"{name}={value}") for name, value in self.compile.defines.items()]
-        pairs += [("--shared-bytes", str(self.flags.shared_bytes))] * (self.flags.shared_bytes is not None)
-        pairs += [("--build-flags", " ".join(self.compile.flags))] * bool(self.compile.flags)
-        return [word for pair in pairs for word in pair]
+        """Return these as options of the command line."""
+        words = []
+        if self.flags.grid:
+            words += ["--grid", show_shape(self.flags.grid)]
+        if self.flags.block:
+            words += ["--block", show_shape(self.flags.block)]
+        for name, value in self.flags.scalars.items():
+            words += ["--arg", f"{name}={value:.12g}"]
+        if self.launch_file:
+            words += ["--launch", str(self.launch_file)]
+        for folder in self.compile.includes:
+            words += ["-I", str(folder)]
+        for name, text in self.compile.defines.items():
+            words += ["-D", f"{name}={text}"]
+        if self.flags.shared_bytes is not None:
+            words += ["--shared-bytes", str(self.flags.shared_bytes)]
+        if self.compile.flags:
+            words += ["--build-flags", " ".join(self.compile.flags)]
+        return words
 
 
 def static_options(
@@ -49,25 +61,35 @@ def static_options(
     flags: Sequence[str] = (),
     need_compiler: bool = False,
 ) -> StaticOptions:
-    """`flags` are a compiler's words; -D and -I among them are understood."""
+    """Check what the user gave. `flags` are a compiler's words; -D and -I among them are understood."""
     for name, value in (scalars or {}).items():
         if not abs(value) < 2**63:
             raise FrxError(f"the scalar {name} must be a finite number that fits 64 bits, not {value}")
-    folders, defines, others, words = [Path(folder) for folder in includes], {}, [], iter(flags)
+    compile_options = _compile_options(includes, flags)
+    spec = LaunchSpec("flag", _shape(grid, "grid"), _shape(block, "block"), shared_bytes, scalars or {})
+    return StaticOptions(spec, None if launch is None else Path(launch), compile_options, need_compiler)
+
+
+def _shape(given: GivenShape, what: str) -> Shape | None:
+    return None if given is None else parse_shape(given, what)
+
+
+def _compile_options(includes: Sequence[PathLike], flags: Sequence[str]) -> CompileOptions:
+    folders = [Path(folder) for folder in includes]
+    defines = {}
+    others = []
+    words = iter(flags)
     for word in words:
-        if word[:2] not in ("-D", "-I"):
-            others.append(word)
-        elif word[:2] == "-I":
+        if word.startswith("-I"):
             folders.append(Path(word[2:] or next(words, "")))
-        elif macro := re.fullmatch(r"(\w+(?:\([^)]*\))?)(?:=(.*))?", word[2:] or next(words, "")):
-            defines[macro[1]] = "1" if macro[2] is None else macro[2]
+        elif word.startswith("-D"):
+            macro = _DEFINE.fullmatch(word[2:] or next(words, ""))
+            if not macro:
+                raise FrxError(f'-D takes NAME or NAME=VALUE, not "{word[2:]}"')
+            defines[macro["name"]] = "1" if macro["value"] is None else macro["value"]
         else:
-            raise FrxError(f'-D takes NAME or NAME=VALUE, not "{word[2:]}"')
+            others.append(word)
     for folder in folders:
         if not folder.is_dir():
             raise FrxError(f"-I: {folder} is not a folder")
-    shapes = [None if given is None else parse_shape(given, what) for given, what in ((grid, "grid"), (block, "block"))]
-    spec = LaunchSpec("flag", shapes[0], shapes[1], shared_bytes, scalars or {})
-    return StaticOptions(
-        spec, None if launch is None else Path(launch), CompileOptions(folders, defines, others), need_compiler
-    )
+    return CompileOptions(folders, defines, others)

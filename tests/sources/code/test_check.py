@@ -14,7 +14,8 @@ BAD = GOOD.replace("threadIdx.x", "threadIdx.x * 8")
 
 
 def test_it_fails_on_any_finding_or_on_the_chosen_ones(run, write):
-    bad, good = write(BAD, "bad.cu"), write(GOOD, "good.cu")
+    bad = write(BAD, "bad.cu")
+    good = write(GOOD, "good.cu")
     failed = run("check", good, bad)
     assert (failed.status, run("check", good).status) == (3, 0)
     assert f"{bad}:2: error: uncoalesced_access" in failed.out

@@ -149,7 +149,7 @@ def test_counters_refute_a_prediction(run, write):
     assert "but refuted: uncoalesced_access" in run("analyze", *paths).out
 
 
-def test_pitfall_17_no_log_is_not_zero_registers(write):
+def test_registers_are_unknown_and_not_zero_without_a_log(write):
     assert read_resources("") == {}
     report = frx.analyze(write(STRIDED, "k.cu"), gpu_model="V100")
     if "no_resources" in note_ids(report):  # NVRTC 13 no longer knows Volta
@@ -191,3 +191,32 @@ def test_a_launch_through_a_macro_is_read_and_an_impossible_one_is_said(write):
     )
     assert "grid 16 (line 6)" in frx.analyze(write(STRIDED + host, "k.cu")).kernels[0].launch
     assert "impossible_launch" in note_ids(frx.analyze(write(STRIDED + host.replace(", 64>", ", 2048>"), "k.cu")))
+
+
+STRIDED_HEADER = "__device__ inline void put(float *data) {\n    int step = 8;\n    data[threadIdx.x * step] = 1;\n}\n"
+CALLER = "__global__ void fill(float *data) { put(data); }\n"
+
+
+def test_a_header_whose_meaning_depends_on_its_encoding_is_refused(run, write):
+    write(STRIDED_HEADER.replace("8;", "8; // 可能").encode("shift_jis"), "put.cuh")  # it ends in a backslash's byte
+    run("analyze", write('#include "put.cuh"\n' + CALLER, "k.cu")).refused("put.cuh is not UTF-8", "line 2")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1251"])
+def test_a_header_is_decoded_as_the_main_file_is(write, encoding):
+    write(STRIDED_HEADER.replace("8;", "8; // шаг").replace("\n", "\r\n").encode(encoding), "put.cuh")
+    write("", "empty.cuh")
+    report = frx.analyze(write('#include "empty.cuh"\n#include "put.cuh"\n' + CALLER, "k.cu"))
+    assert [(one.rule, one.locations[0].line) for one in report.findings] == [("uncoalesced_access", 3)]
+
+
+@pytest.mark.parametrize("folder", ["模型", 'a "b"'])
+@pytest.mark.parametrize("is_in_directive", [False, True])
+def test_a_header_is_read_alike_in_any_folder(run, write, tmp_path, folder, is_in_directive):
+    header = write(STRIDED_HEADER, f"{folder}/put.cuh")
+    searched = tmp_path if is_in_directive else header.parent
+    main = write(f"#include <{header.relative_to(searched)}>\n{CALLER}", "k.cu")
+    place = frx.analyze(main, includes=[searched]).findings[0].locations[0]
+    assert (place.file, place.line, place.text) == (str(header), 3, "data[threadIdx.x * step] = 1;")
+    header.write_text(STRIDED_HEADER.replace("= 1;", "= 1; // frx: ignore[uncoalesced_access]"), encoding="utf-8")
+    assert run("check", main, "-I", searched).status == 0

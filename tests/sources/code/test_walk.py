@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import frx
-from frx.sources.code.ptx import walk
+from frx.sources.code.ptx import budget
 from frx.sources.code.ptx.arithmetic import compute
 from frx.sources.code.ptx.parse import parse_ptx
 
@@ -70,12 +70,43 @@ def test_counts_cover_the_grid_its_edge_and_every_turn_of_long_loops(write):
 
 @pytest.mark.parametrize("loop", ["for (unsigned s = 1; s != 0; s = s * 5 + 2)", "while (in[0] > 0)"])
 def test_a_loop_without_a_known_end_stops_and_is_said(write, monkeypatch, loop):
-    monkeypatch.setattr(walk, "BUDGET", 2000)
+    monkeypatch.setattr(budget, "BUDGET", 2000)
     code = f"__global__ void k(volatile float *in, float *out) {{\n{loop} in[threadIdx.x] = 1;\n"
     code += "out[threadIdx.x * 8] = 1;\n}"
     lines, report = lines_of(write, code)
     assert lines[3]["sector_ratio"] == 8
     assert {"walk_cut_short", "walk_guessed_loops"} & {note.id for note in report.notes}
+
+
+@pytest.mark.parametrize("launch", [{}, {"block": 1024, "grid": 64}])
+def test_an_endless_loop_is_left_early_and_still_judged(monkeypatch, launch):
+    monkeypatch.setenv("FRX_PTXAS", "")
+    report = frx.analyze(Path(__file__).with_name("endless_loop.ptx"), **launch)
+    assert [finding.rule for finding in report.findings][:2] == ["shared_bank_conflicts", "uncoalesced_access"]
+    assert "walk_cut_short" in [note.id for note in report.notes]
+    warps = launch.get("block", 256) // 32 * launch.get("grid", 1)
+    turns = sum(line.get("barriers", 0) for line in report.kernels[0].lines) / warps
+    assert 16 < turns < 500  # the whole budget would allow 3,000
+
+
+def test_polling_inside_a_loop_does_not_cut_the_walk_short(write):
+    code = """__global__ void k(volatile int *queue, int *out, int items) {
+        for (int at = threadIdx.x; items; --items, at += blockDim.x) {
+            while (queue[threadIdx.x] == 0) {}
+            out[at] = queue[threadIdx.x];
+            queue[threadIdx.x] = 0;
+            __threadfence();
+        }
+    }"""
+    _, report = lines_of(write, code, block=64, grid=1)
+    assert "walk_cut_short" not in [note.id for note in report.notes]
+
+
+@pytest.mark.parametrize(("last_word", "is_idle"), [("threadIdx.x", True), ("threadIdx.x ^ 1", False)])
+def test_a_barrier_is_checked_against_all_that_no_barrier_has_ordered(write, last_word, is_idle):
+    writes = "".join(f"data[{256 * row} + threadIdx.x] = 1; __syncthreads();\n" for row in range(12))
+    lines, _ = lines_of(write, f"__global__ void k(int *data) {{\n{writes}data[{last_word}] = 2;\n}}", block=256)
+    assert [bool(lines[number].get("idle_barriers")) for number in range(2, 14)] == [True] * 11 + [is_idle]
 
 
 def test_an_unknown_instruction_makes_its_result_unknown(write):
@@ -100,7 +131,7 @@ def test_ptx_from_triton(run, name, rules):
 @pytest.mark.parametrize("seed", range(60))
 def test_mutated_ptx_never_gives_a_traceback(run, write, monkeypatch, seed):
     monkeypatch.setenv("FRX_PTXAS", "")
-    monkeypatch.setattr(walk, "BUDGET", 3000)
+    monkeypatch.setattr(budget, "BUDGET", 3000)
     rng = random.Random(seed)
     pieces = re.split(r"([\s,;.\[\]])", (TRITON / ("softmax.ptx" if seed % 3 else "matmul.ptx")).read_text())
     for _ in range(rng.randint(5, 80)):

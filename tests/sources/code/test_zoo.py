@@ -24,12 +24,23 @@ def test_each_kernel_is_judged_right(write, name):
     assert {rule[1:] for rule in rules if rule[0] == "?"} <= {entry.rule for entry in report.kernels[0].undecided}
 
 
-@pytest.mark.parametrize("gpu", [None, "T4", "H100", "RTX5090"])
-@pytest.mark.parametrize("folder", sorted((ROOT / "kernels").glob("*/")), ids=lambda folder: folder.name)
+PAIRS = [
+    pytest.param(folder, gpu, id=f"{folder.name}-{gpu}")
+    for folder in sorted((ROOT / "kernels").glob("*/"))
+    for gpu in (None, "T4", "H100", "RTX5090")
+    if (folder.name, gpu) != ("register_pressure", "T4")  # which has a test of its own
+]
+
+
+def test_launch_bounds_that_the_gpu_cannot_meet_cause_no_spills():
+    """Six blocks of 256 threads do not fit a Turing SM, so ptxas ignores the bound."""
+    report = frx.analyze(ROOT / "kernels" / "register_pressure" / "bad.cu", gpu_model="T4")
+    assert "register_spills" in report.kernels[0].ruled_out
+
+
+@pytest.mark.parametrize(("folder", "gpu"), PAIRS)
 def test_each_pair_has_its_fault_and_its_fix(run, folder, gpu):
     case = yaml.safe_load((folder / "case.yaml").read_text())
-    if (folder.name, gpu) == ("register_pressure", "T4"):
-        pytest.skip("six blocks of 256 threads do not fit a Turing SM, so ptxas ignores the bound")
     (pair,) = run(
         "compare", folder / "bad.cu", folder / "good.cu", "--gpu-model", gpu or case["gpu_model"], "--json"
     ).json["kernels"]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from frx.sources.code.ptx.parse import Instruction, bits_of
+from frx.sources.code.ptx.program import Instruction, bits_of
 from frx.table.table import Array
 
 _COMPARE = {
@@ -18,8 +18,11 @@ _COMPARE = {
     "le": operator.le,
     "gt": operator.gt,
     "ge": operator.ge,
+    "lo": operator.lt,
+    "ls": operator.le,
+    "hi": operator.gt,
+    "hs": operator.ge,
 }
-_COMPARE |= {"lo": operator.lt, "ls": operator.le, "hi": operator.gt, "hs": operator.ge}
 _PLAIN: dict[str, Callable[..., Any]] = {
     "add": np.add,
     "sub": np.subtract,
@@ -34,59 +37,74 @@ _NARROW = {8: np.int8, 16: np.int16, 32: np.int32}
 
 
 def wrap(values: Array, bits: int) -> Array:
-    """As a register of that width holds them."""
-    if bits in _NARROW:
+    """Return the values as a register of that width holds them."""
+    if bits == 1:
+        values = values & 1
+    elif bits in _NARROW:
         values = values.astype(_NARROW[bits])
-    return (values & 1 if bits == 1 else values).astype(np.int64, copy=False)
+    return values.astype(np.int64, copy=False)
 
 
-def read_as(values: Array, kind: str) -> Array:
+def _read_as(values: Array, kind: str) -> Array:
     bits = bits_of(kind)
-    if kind[0] == "s":
+    if kind.startswith("s"):
         return values if bits >= 32 else wrap(values, bits)
     return values & ((1 << bits) - 1) if bits < 64 else values.view(np.uint64)
 
 
 def compute(instruction: Instruction, values: list[Array]) -> Array | None:
-    """The result, or None for an instruction that is not modelled."""
-    op, kind, bits = instruction.op, instruction.kind, bits_of(instruction.kind)
-    if bits > 64 or "sat" in instruction.modifiers or any(one[0] in "ft" or "f16" in one for one in instruction.types):
+    """Return the result, or None for an instruction that is not modelled."""
+    op = instruction.op
+    bits = bits_of(instruction.kind)
+    has_floats = any(kind.startswith(("f", "tf", "bf16")) for kind in instruction.types)
+    if bits > 64 or has_floats or instruction.has_modifier("sat"):
         return None
     if op == "setp":
         return _compare(instruction, values)
     if op == "cvt":
-        source = read_as(values[0], kind).astype(np.int64)
-        narrowed = read_as(wrap(source, bits_of(instruction.types[0])), instruction.types[0])
-        return wrap(narrowed, max(bits_of(instruction.types[0]), 16))
+        return _convert(values[0], instruction.kind, instruction.types[0])
     if op in ("mul", "mad", "mul24", "mad24"):
-        product = _multiply(instruction, *(read_as(value, kind) for value in values[:2]))
-        return wrap(
-            product + values[2] if len(values) > 2 else product, 2 * bits if "wide" in instruction.modifiers else bits
-        )
+        return _multiply_add(instruction, values)
     if op in _PLAIN:
         return wrap(_PLAIN[op](*values), bits)
-    result = _other(instruction, [read_as(value, kind) for value in values], values, bits)
+    result = _other(instruction, values)
     return None if result is None else wrap(result, bits)
 
 
 def _compare(instruction: Instruction, values: list[Array]) -> Array | None:
-    if instruction.modifiers[0] not in _COMPARE:
+    comparison = _COMPARE.get(instruction.modifiers[0])
+    if not comparison:
         return None
-    truth = _COMPARE[instruction.modifiers[0]](*(read_as(value, instruction.kind) for value in values[:2]))
-    return wrap(_PLAIN[instruction.modifiers[1]](truth, values[2]) if len(values) > 2 else truth, 1)
+    truth = comparison(*(_read_as(value, instruction.kind) for value in values[:2]))
+    if len(values) > 2:  # as in setp.lt.and
+        truth = _PLAIN[instruction.modifiers[1]](truth, values[2])
+    return wrap(truth, 1)
 
 
-def _multiply(instruction: Instruction, a: Array, b: Array) -> Array:
+def _convert(values: Array, source: str, destination: str) -> Array:
+    bits = bits_of(destination)
+    narrowed = wrap(_read_as(values, source).astype(np.int64), bits)
+    return wrap(_read_as(narrowed, destination), max(bits, 16))
+
+
+def _multiply_add(instruction: Instruction, values: list[Array]) -> Array:
     bits = bits_of(instruction.kind)
-    if "hi" not in instruction.modifiers:
-        return np.asarray(a * b).astype(np.int64)
-    if bits < 64:
-        return np.asarray(a * b >> bits)
-    return np.asarray((a.astype(object) * b.astype(object) >> 64) % (1 << 64)).astype(np.uint64).astype(np.int64)
+    left, right = (_read_as(value, instruction.kind) for value in values[:2])
+    if not instruction.has_modifier("hi"):
+        result = (left * right).astype(np.int64)
+    elif bits < 64:
+        result = (left * right) >> bits
+    else:
+        high = (left.astype(object) * right.astype(object)) >> 64
+        result = (high % (1 << 64)).astype(np.uint64).astype(np.int64)
+    if len(values) > 2:
+        result = result + values[2]
+    return wrap(result, 2 * bits if instruction.has_modifier("wide") else bits)
 
 
-def _other(instruction: Instruction, typed: list[Array], raw: list[Array], bits: int) -> Any:
-    match instruction.op, typed:
+def _other(instruction: Instruction, raw: list[Array]) -> Any:
+    """Return the result before it is wrapped. The operands are named as in the PTX manual."""
+    match instruction.op, [_read_as(value, instruction.kind) for value in raw]:
         case "mov", _:
             return raw[0]
         case "not", _:
@@ -104,37 +122,60 @@ def _other(instruction: Instruction, typed: list[Array], raw: list[Array], bits:
         case "shr", [a, _]:
             return a >> np.minimum(raw[1] & 0xFFFFFFFF, 64).astype(a.dtype)
         case "bfe", _:
-            length = raw[2] & 0xFF
-            field = (raw[0] >> (raw[1] & 0xFF)) & ((1 << length) - 1)
-            return field - (field >> np.maximum(length - 1, 0) << length) if instruction.kind[0] == "s" else field
+            return _extract_field(raw[0], raw[1] & 0xFF, raw[2] & 0xFF, is_signed=instruction.kind.startswith("s"))
         case "bfi", _:
-            mask = ((1 << (raw[3] & 0xFF)) - 1) << (raw[2] & 0xFF)
-            return (raw[1] & ~mask) | ((raw[0] << (raw[2] & 0xFF)) & mask)
+            start, length = raw[2] & 0xFF, raw[3] & 0xFF
+            mask = ((1 << length) - 1) << start
+            return (raw[1] & ~mask) | ((raw[0] << start) & mask)
         case "shf", [low, high, shift]:
-            shift = shift & 31 if "wrap" in instruction.modifiers else np.minimum(shift, 32)
-            return ((high << 32) | low) >> (32 - shift if "l" in instruction.modifiers else shift)
+            shift = shift & 31 if instruction.has_modifier("wrap") else np.minimum(shift, 32)
+            return ((high << 32) | low) >> (32 - shift if instruction.has_modifier("l") else shift)
         case "lop3", [a, b, c, table]:
-            terms = (
-                (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c)
-                for row in range(8)
-                if table[0] >> row & 1
-            )
-            return sum(terms, np.zeros(1, np.int64))
+            return _look_up(table[0], a, b, c)
         case "popc" | "clz" | "brev", [a]:
-            digits = ((a[:, None] >> np.arange(bits, dtype=a.dtype)) & 1).astype(np.int64)
-            if instruction.op == "brev":
-                return (digits << np.arange(bits)[::-1]).sum(axis=1)
-            return (
-                digits.sum(axis=1) if instruction.op == "popc" else bits - (digits * np.arange(1, bits + 1)).max(axis=1)
-            )
+            return _from_digits(instruction.op, a, bits_of(instruction.kind))
     return None
 
 
+def _extract_field(values: Array, start: Array, length: Array, is_signed: bool) -> Any:
+    field = (values >> start) & ((1 << length) - 1)
+    if not is_signed:
+        return field
+    sign = field >> np.maximum(length - 1, 0)
+    return field - (sign << length)
+
+
+def _look_up(truth_table: int, first: Array, second: Array, third: Array) -> Array:
+    result = np.zeros(1, np.int64)
+    for row in range(8):
+        if (truth_table >> row) & 1:
+            matches = first if row & 4 else ~first
+            matches = matches & (second if row & 2 else ~second)
+            matches = matches & (third if row & 1 else ~third)
+            result = result + matches
+    return result
+
+
+def _from_digits(op: str, values: Array, bits: int) -> Any:
+    digits = ((values[:, None] >> np.arange(bits, dtype=values.dtype)) & 1).astype(np.int64)
+    if op == "brev":
+        return (digits << np.arange(bits)[::-1]).sum(axis=1)
+    if op == "popc":
+        return digits.sum(axis=1)
+    return bits - (digits * np.arange(1, bits + 1)).max(axis=1)
+
+
 def shuffle_sources(mode: str, lane: Array, amount: Array, control: Array) -> Array:
-    """For shfl, the lane that each lane reads."""
-    segment, amount = (control >> 8) & 31, amount & 31
+    """Return the lane that each lane reads in a shfl."""
+    segment = (control >> 8) & 31
+    amount = amount & 31
     bound = (lane & segment) | (control & 31 & ~segment)
-    source = {"up": lane - amount, "down": lane + amount, "bfly": lane ^ amount}.get(
-        mode, (lane & segment) | (amount & ~segment)
-    )
-    return np.where(source >= bound if mode == "up" else source <= bound, source, lane)
+    if mode == "up":
+        return np.where(lane - amount >= bound, lane - amount, lane)
+    if mode == "down":
+        source = lane + amount
+    elif mode == "bfly":
+        source = lane ^ amount
+    else:
+        source = (lane & segment) | (amount & ~segment)
+    return np.where(source <= bound, source, lane)

@@ -4,48 +4,63 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from frx.sources.code.ptx.flow import Flow
-from frx.sources.code.ptx.parse import Instruction
+from frx.sources.code.ptx.program import Function, Instruction
 
 _FLOATS = ("f16", "f16x2", "bf16", "bf16x2", "f32", "f32x2", "f64")
 # These mostly vanish in ptxas: copies, and reads of parameters, which become operands.
 _FREE = ("mov", "cvta", "ret")
+_TENSOR_FAMILIES = ("wgmma", "wmma", "tcgen05")  # which also load, store and wait
+_DIVISIONS = ("div", "rem", "rcp", "sqrt")
+_ON_FP64_PIPE = ("cvt", "add", "sub", "mul", "fma", "mad", "setp", "min", "max")
+_SUMS = ("add", "sub")
+_PRODUCTS = ("mul", "fma", "mad", "dp4a", "dp2a")
 
 
 def is_block_barrier(instruction: Instruction) -> bool:
-    return instruction.op in ("bar", "barrier") and not {"warp", "cluster"} & {*instruction.modifiers}
+    return instruction.op in ("bar", "barrier") and not instruction.has_modifier("warp", "cluster")
 
 
-def loaded_registers(flow: Flow) -> set[str]:
-    """The registers whose value depends on memory."""
+def loaded_registers(function: Function) -> set[str]:
+    """Return the registers whose value depends on memory."""
     loaded: set[str] = set()
     for _ in range(2):  # once more, for what a loop carries round
-        for one in flow.function.instructions:
+        for one in function.instructions:
             if (one.addresses and one.space != "param") or loaded.intersection(one.reads):
                 loaded.update(one.writes)
     return loaded
 
 
 def categories(instruction: Instruction, loaded: set[str]) -> Iterator[str]:
-    op, modifiers, types = instruction.op, instruction.modifiers, instruction.types
+    """Yield the name of each count that the instruction adds one to."""
+    op = instruction.op
     if op in _FREE or instruction.space == "param":
         return
     yield "instructions"
-    if op in ("mma", "wgmma", "wmma", "tcgen05"):
-        yield from ["tensor"] if op == "mma" or {"mma", "mma_async"} & {*modifiers} else []
+    if op == "mma" or (op in _TENSOR_FAMILIES and instruction.has_modifier("mma", "mma_async")):
+        yield "tensor"
     elif is_block_barrier(instruction):
         yield "barriers"
-    elif op in ("div", "rem", "rcp", "sqrt") and not {"approx", "full"} & {*modifiers}:
-        if instruction.kind in ("f32", "f64"):
-            yield f"fp{instruction.kind[1:]}_divisions"
-        elif instruction.operands[-1:] and instruction.operands[-1].startswith("%"):  # ptxas multiplies for a constant
-            yield "integer_divisions"
-    elif "f64" in types and op == "cvt":
+    elif op in _DIVISIONS and not instruction.has_modifier("approx", "full"):
+        yield from _division_categories(instruction)
+    elif op in _ON_FP64_PIPE and "f64" in instruction.types:
         yield "fp64"
-        yield from ["fp64_promotions"] if types == ("f64", "f32") else []
-    elif "f64" in types and op in ("add", "sub", "mul", "fma", "mad", "setp", "min", "max"):
-        yield "fp64"
-    if op in ("add", "sub", "mul", "fma", "mad", "dp4a", "dp2a") and (
-        instruction.kind in _FLOATS or (op not in ("add", "sub") and len(loaded.intersection(instruction.reads)) > 1)
-    ):
-        yield from ["arithmetic"] * (2 if instruction.kind.endswith("x2") else 1)
+        if op == "cvt" and instruction.types == ("f64", "f32"):
+            yield "fp64_promotions"
+    if _is_arithmetic(instruction, loaded):
+        yield "arithmetic"
+        if instruction.kind.endswith("x2"):  # a packed pair counts twice
+            yield "arithmetic"
+
+
+def _division_categories(instruction: Instruction) -> Iterator[str]:
+    if instruction.kind in ("f32", "f64"):
+        yield f"fp{instruction.kind[1:]}_divisions"
+    elif instruction.operands and instruction.operands[-1].startswith("%"):  # ptxas multiplies for a constant
+        yield "integer_divisions"
+
+
+def _is_arithmetic(instruction: Instruction, loaded: set[str]) -> bool:
+    """Tell work on the data from work on indices. Of integers, only a product of loaded values is the first."""
+    if instruction.kind in _FLOATS:
+        return instruction.op in _SUMS or instruction.op in _PRODUCTS
+    return instruction.op in _PRODUCTS and len(loaded.intersection(instruction.reads)) > 1

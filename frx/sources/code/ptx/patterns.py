@@ -9,7 +9,9 @@ import numpy as np
 from frx.sources.code.ptx.state import WARP
 from frx.table.table import Array
 
-SECTOR, BANKS, WORD = 32, 32, 4
+SECTOR = 32
+BANKS = 32
+WORD = 4
 _IDLE = 1 << 62
 
 
@@ -20,12 +22,17 @@ class GlobalCost(NamedTuple):
     distinct: Array  # addresses
 
 
+class SharedCost(NamedTuple):
+    wavefronts: Array
+    ideal: Array  # the fewest possible
+
+
 def _sorted_rows(addresses: Array, active: Array, lanes: int) -> Array:
     return np.sort(np.where(active, addresses, _IDLE).reshape(-1, lanes), axis=1)
 
 
 def _firsts(rows: Array, present: Array) -> Array:
-    """In sorted rows, the first lane of each value."""
+    """Mark the first lane of each value in sorted rows."""
     first = present.copy()
     first[:, 1:] &= rows[:, 1:] != rows[:, :-1]
     return first
@@ -41,15 +48,16 @@ def global_cost(addresses: Array, active: Array, width: int) -> GlobalCost:
     starts[:, 1:] = np.diff(rows, axis=1) > width
     run_start = np.maximum.accumulate(np.where(starts, rows, -_IDLE), axis=1)
     if_aligned = (distinct & ((rows - run_start) % SECTOR == 0)).sum(axis=1)
-    return GlobalCost(sectors, ideal, np.maximum(sectors - np.maximum(if_aligned, ideal), 0), distinct.sum(axis=1))
+    misaligned = np.maximum(sectors - np.maximum(if_aligned, ideal), 0)
+    return GlobalCost(sectors, ideal, misaligned, distinct.sum(axis=1))
 
 
-def shared_cost(addresses: Array, active: Array, width: int) -> tuple[Array, Array]:
-    """Wavefronts, and the fewest possible. Wide accesses are served half or a quarter of a warp at a time."""
+def shared_cost(addresses: Array, active: Array, width: int) -> SharedCost:
+    """Return each warp's wavefronts. Wide accesses are served half or a quarter of a warp at a time."""
     unit = min(max(width, WORD), 4 * WORD)
     lanes = BANKS * WORD // unit
     rows = _sorted_rows(addresses // unit, active, lanes)
     distinct = _firsts(rows, rows < _IDLE)  # lanes that read one word share it
     banks = rows % lanes + lanes * np.arange(len(rows))[:, None]
     ways = np.bincount(banks[distinct], minlength=rows.size).reshape(-1, lanes).max(axis=1).reshape(-1, WARP // lanes)
-    return ways.sum(axis=1), (ways > 0).sum(axis=1)
+    return SharedCost(ways.sum(axis=1), (ways > 0).sum(axis=1))

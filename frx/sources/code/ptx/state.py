@@ -21,6 +21,9 @@ class Value(NamedTuple):
     known: Array | None = None  # None: in every lane
 
 
+Registers = dict[str, Value]
+
+
 def constant(number: int) -> Value:
     return Value(np.array([(number + (1 << 63)) % (1 << 64) - (1 << 63)], dtype=np.int64))
 
@@ -31,23 +34,30 @@ def jointly_known(values: Iterable[Value]) -> Array | None:
 
 
 def known_in(value: Value | None) -> Array:
-    return np.array([value is not None]) if value is None or value.known is None else value.known
+    """Return which lanes know a value."""
+    if value is None:
+        return np.array([False])
+    return np.array([True]) if value.known is None else value.known
 
 
-def _settled(data: Array, known: Array) -> Value | None:
-    return Value(data) if known.all() else Value(data, known) if known.any() else None
+def _value_where(known: Array, data: Array) -> Value | None:
+    if known.all():
+        return Value(data)
+    return Value(data, known) if known.any() else None
 
 
 def choose(condition: Value | None, yes: Value | None, no: Value | None) -> Value | None:
-    """Per lane. Where the condition is unknown, the result is known only if both sides agree."""
-    if not (either := yes or no):
+    """Choose lane by lane. Where the condition is unknown, the result is known only if both sides agree."""
+    either = yes or no
+    if not either:
         return None
-    first, second = (yes or either).data, (no or either).data
-    agree = known_in(yes) & known_in(no) & (first == second)
+    if_yes, if_no = (yes or either).data, (no or either).data
+    agree = known_in(yes) & known_in(no) & (if_yes == if_no)
     if condition is None:
-        return _settled(first, agree)
-    known = np.where(known_in(condition), np.where(condition.data, known_in(yes), known_in(no)), agree)
-    return _settled(np.where(condition.data, first, second), known)
+        return _value_where(agree, if_yes)
+    chosen_is_known = np.where(condition.data, known_in(yes), known_in(no))
+    known = np.where(known_in(condition), chosen_is_known, agree)
+    return _value_where(known, np.where(condition.data, if_yes, if_no))
 
 
 @dataclass(frozen=True)
@@ -73,28 +83,33 @@ class Lanes:
         return bool((self.chance == self.active).all())
 
     def part(self, share: Array) -> Lanes | None:
+        """Return that share of each lane, or None if no lane is left."""
         if share.size == 1 and share[0] in (0, 1):
             return self if share[0] else None
         chance = self.chance * share
-        return self if np.array_equal(chance, self.chance) else Lanes(chance) if chance.any() else None
+        if np.array_equal(chance, self.chance):
+            return self
+        return Lanes(chance) if chance.any() else None
 
 
 @dataclass
 class State:
     lanes: Lanes
-    registers: dict[str, Value]
+    registers: Registers
 
     def joined(self, other: State) -> State:
-        """Where two paths meet. A lane that came by both keeps only what they agree on."""
-        here, there = self.lanes.active, other.lanes.active
-        side = Value(here, here != there)
+        """Return the state where two paths meet. A lane that came by both keeps only what they agree on."""
+        here = self.lanes.active
+        there = other.lanes.active
+        came_from_here = Value(here, known=here != there)
         registers = {}
         for name in self.registers.keys() | other.registers.keys():
-            mine, theirs = self.registers.get(name), other.registers.get(name)
-            if mine is theirs:
-                value = mine
-            elif (value := choose(side, mine, theirs)) and value.known is not None:
-                value = _settled(value.data, value.known | ~(here | there))
+            value = self.registers.get(name)
+            theirs = other.registers.get(name)
+            if value is not theirs:
+                value = choose(came_from_here, value, theirs)
+                if value and value.known is not None:  # what an absent lane holds does not matter
+                    value = _value_where(value.known | ~(here | there), value.data)
             if value:
                 registers[name] = value
         return State(Lanes(self.lanes.chance + other.lanes.chance), registers)

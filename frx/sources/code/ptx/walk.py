@@ -3,32 +3,36 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from frx.sources.code.ptx.barriers import Barriers
-from frx.sources.code.ptx.flow import EXIT, Block, Flow, Loop
-from frx.sources.code.ptx.loops import FastForward
-from frx.sources.code.ptx.machine import Machine, Registers, Shape, split_address
-from frx.sources.code.ptx.memory import Memory, Tally, shared_runs, width_of
-from frx.sources.code.ptx.mix import categories, is_block_barrier, loaded_registers
-from frx.sources.code.ptx.parse import Function, Instruction, Module, bits_of
-from frx.sources.code.ptx.state import Lanes, State, constant, known_in
+from frx.sources.code.ptx.budget import Budget
+from frx.sources.code.ptx.executions import Executions
+from frx.sources.code.ptx.flow import EXIT, BasicBlock, Flow, Loop
+from frx.sources.code.ptx.loops import FastForward, Gaps
+from frx.sources.code.ptx.machine import Machine, Shape
+from frx.sources.code.ptx.memory import Memory, Tally
+from frx.sources.code.ptx.mix import is_block_barrier
+from frx.sources.code.ptx.program import Function, Instruction, Module
+from frx.sources.code.ptx.state import Lanes, Registers, State, constant, known_in
+from frx.sources.code.ptx.vectors import shared_vectors, width_of
 from frx.table.table import Array
 
-# In instructions that were evaluated. Past the first, loops are sampled more thinly; past the second, they are left.
-HURRY, BUDGET = 6_000, 40_000
 _GUESSED_TURNS = 2  # of a loop whose end depends on loaded data
+_EITHER_WAY = 0.5  # the chance that a guard on loaded data holds
+_NEGLIGIBLE_CHANCE = 2.0**-80  # polling halves a lane's chance on each turn, and this much changes no count
 _CALL_DEPTH = 4
+_BRANCH_COST = 3  # in evaluated instructions
 _TRIG_REDUCTION = re.compile("__cudart_i2opi|trig_reduction")
 _LIBRARY_CALL = re.compile("__internal_|vprintf|__assertfail|malloc$|free$")
 
 
 @dataclass(frozen=True)
-class Walked:
+class WalkResult:
     """Counts are of warp instructions over the whole grid, unless their name says otherwise."""
 
     lines: Tally
@@ -39,233 +43,226 @@ class Walked:
     missed_accesses: float  # the share of the kernel's global and shared instructions that no lane reached
 
 
-@dataclass
-class _Prepared:
-    flow: Flow
-    steps: list[list[Instruction]]  # of each block, those that must be evaluated
-    runs: dict[Instruction, list[Instruction]]
-    # Per block: warp executions; and, where it is certain which lanes run, the lanes that do and that could.
-    counts: dict[int, Array] = field(default_factory=lambda: defaultdict(lambda: np.zeros(3)))
+class _Plan:
+    """What must be evaluated of a function, block by block."""
+
+    def __init__(self, flow: Flow) -> None:
+        self.flow = flow
+        self.steps = [[one for one in block.instructions if self._matters(one)] for block in flow.blocks]
+        self.vectors: dict[Instruction, list[Instruction]] = {}
+        for block in flow.blocks:
+            self.vectors |= shared_vectors(block.instructions)
+
+    def _matters(self, one: Instruction) -> bool:
+        if one.addresses and (one.space != "param" or one.op == "st"):
+            return True
+        return one.op == "call" or is_block_barrier(one) or not self.flow.needed.isdisjoint(one.writes)
 
 
 @dataclass
 class _Frame:
-    prepared: _Prepared
+    """One call of a function."""
+
+    plan: _Plan
     parameters: Registers
     depth: int
-    pending: dict[int, State] = field(default_factory=dict)
-    turns: list[tuple[Loop, int]] = field(default_factory=list)
+    pending: dict[int, State]  # the lanes that wait at each block
+    loops: list[tuple[Loop, int]] = field(default_factory=list)  # each with its turn, the innermost last
 
-
-def reachable(module: Module, kernel: Function) -> list[Function]:
-    functions = [kernel]
-    for function in functions:
-        called = (name for one in function.instructions if one.op == "call" for name in one.reads)
-        functions += [
-            module.functions[n] for n in dict.fromkeys(called) if module.functions.get(n, kernel) not in functions
-        ]
-    return functions
+    def chance_inside(self, loop: Loop) -> float:
+        """Return the highest chance that a lane waits somewhere in a loop."""
+        chances = (state.lanes.chance.max() for node, state in self.pending.items() if node in loop.nodes)
+        return float(max(chances, default=0))
 
 
 def names_used(module: Module, kernel: Function) -> set[str]:
-    return {name for function in reachable(module, kernel) for one in function.instructions for name in one.reads}
+    """Return the registers, variables and functions that a kernel reads, with those of its callees."""
+    return {name for function in module.reachable_from(kernel) for one in function.instructions for name in one.reads}
 
 
-def walk(module: Module, flow: Flow, grid: Shape, block: Shape, parameters: Mapping[str, int]) -> Walked:
-    """`parameters` are by `name+offset`. One that is left out is unknown."""
+def walk(module: Module, flow: Flow, grid: Shape, block: Shape, parameters: Mapping[str, int]) -> WalkResult:
+    """Walk a kernel. `parameters` are by `name+offset`, and one that is left out is unknown."""
     with np.errstate(all="ignore"):
         return _Walker(module, flow, grid, block).run({key: constant(value) for key, value in parameters.items()})
 
 
 class _Walker:
+    """`weights` say, for each sampled warp, how many executions in the whole grid this one stands for."""
+
     def __init__(self, module: Module, flow: Flow, grid: Shape, block: Shape) -> None:
         used = names_used(module, flow.function)
-        self._module, self._kernel = module, flow.function
+        functions = module.reachable_from(flow.function)
+        has_barriers = any(is_block_barrier(one) for function in functions for one in function.instructions)
+        self._module = module
+        self._kernel = flow.function
         self._machine = Machine(module, used, grid, block)
         self._tally: Tally = defaultdict(lambda: defaultdict(float))
-        has_barriers = any(is_block_barrier(one) for f in reachable(module, flow.function) for one in f.instructions)
         self._barriers = Barriers(self._machine.block_lanes) if has_barriers else None
         self._memory = Memory(self._machine, self._tally, self._barriers, any(map(_TRIG_REDUCTION.search, used)))
-        self._prepared = {flow.function: _prepare(flow)}
-        self._gaps: dict[Instruction, Array] = {}
-        self._gone = ~self._machine.everyone.active
-        self._evaluated = 0
-        self._cut_short = self._guessed_loops = False
+        self._executions = Executions(self._machine, self._tally)
+        self._budget = Budget(self._machine.size)
+        self._plans = {flow.function: _Plan(flow)}
+        self._gaps: Gaps = {}
+        self._cut_short = False
+        self._guessed_loops = False
 
-    def run(self, parameters: Registers) -> Walked:
-        self._enter(self._kernel, parameters, self._machine.everyone, self._machine.warp_weights, 0)
-        needed = self._barriers.needed() if self._barriers else set()
-        reached = Counter[bool]()
-        for prepared in self._prepared.values():
-            loaded = loaded_registers(prepared.flow)
-            for node, block in enumerate(prepared.flow.blocks):
-                accesses = sum(
-                    bool(one.addresses) and one.space in (None, "global", "shared") for one in block.instructions
-                )
-                reached[node in prepared.counts] += accesses
-                for one in block.instructions if node in prepared.counts else ():
-                    self._count(one, list(categories(one, loaded)), prepared.counts[node], one.place in needed)
-        missed = reached[False] / max(reached.total(), 1)
-        spans = (self._memory.load_span(), self._memory.block_reloads())
-        return Walked(self._tally, *spans, self._cut_short, self._guessed_loops, missed)
+    def run(self, parameters: Registers) -> WalkResult:
+        self._walk_function(self._kernel, parameters, self._machine.everyone, self._machine.warp_weights, depth=0)
+        flows = [plan.flow for plan in self._plans.values()]
+        self._executions.count_instructions(flows, self._barriers.needed() if self._barriers else set())
+        return WalkResult(
+            self._tally,
+            self._memory.load_span(),
+            self._memory.block_reloads(),
+            self._cut_short,
+            self._guessed_loops,
+            self._executions.missed_accesses(flows),
+        )
 
-    def _count(self, instruction: Instruction, kinds: list[str], counts: Array, orders_something: bool) -> None:
-        line = self._tally[instruction.place]
-        for kind in kinds:
-            line[kind] += counts[0]
-        if kinds:
-            line["lanes_active"] += counts[1]
-            line["lanes_present"] += counts[2]
-        # A barrier that reduces a value, or that names a part of the block, does more than order memory.
-        plain = "sync" in instruction.modifiers and len(instruction.operands) == 1
-        if "barriers" in kinds and plain and not orders_something:
-            line["idle_barriers"] += counts[0]
+    def _walk_function(self, function: Function, given: Registers, lanes: Lanes, weights: Array, depth: int) -> None:
+        if function not in self._plans:
+            self._plans[function] = _Plan(Flow(function))
+        frame = _Frame(self._plans[function], given, depth, pending={0: State(lanes, {})})
+        self._walk_region(frame, frame.plan.flow.order, weights)
 
-    def _enter(self, function: Function, parameters: Registers, lanes: Lanes, weights: Array, depth: int) -> None:
-        if function not in self._prepared:
-            self._prepared[function] = _prepare(Flow(function))
-        frame = _Frame(self._prepared[function], parameters, depth, {0: State(lanes, {})})
-        self._region(frame, frame.prepared.flow.order, weights)
-
-    def _region(self, frame: _Frame, items: list[int | Loop], weights: Array) -> None:
+    def _walk_region(self, frame: _Frame, items: list[int | Loop], weights: Array) -> None:
         for item in items:
             if isinstance(item, Loop):
-                self._loop(frame, item, weights)
+                self._walk_loop(frame, item, weights)
             elif state := frame.pending.pop(item, None):
-                self._block(frame, item, state, weights)
+                self._walk_block(frame, item, state, weights)
 
-    def _loop(self, frame: _Frame, loop: Loop, weights: Array) -> None:
-        forward, turn, skipped = FastForward(), 0, None
+    def _walk_loop(self, frame: _Frame, loop: Loop, weights: Array) -> None:
+        fast_forward = FastForward()
+        evaluated_at_start = self._budget.evaluated
+        turn = 0
+        skipped = None
         while not loop.nodes.isdisjoint(frame.pending):
+            turn += 1
+            self._budget.check_loop(turn, evaluated_at_start)
+            is_last_turn = self._budget.is_spent
             for test in loop.tests:
                 self._gaps.pop(test, None)
-            frame.turns.append((loop, turn := turn + 1))
-            spent = self._evaluated > BUDGET
-            self._region(frame, loop.body, weights if skipped is None else weights * (skipped + 1))
-            frame.turns.pop()
-            if spent:  # that turn took every exit, so what is left would never end
+            frame.loops.append((loop, turn))
+            self._walk_region(frame, loop.body, weights if skipped is None else weights * (skipped + 1))
+            frame.loops.pop()
+            if is_last_turn:  # that turn took every exit, so what is left would never end
                 self._cut_short = True
+            if is_last_turn or frame.chance_inside(loop) < _NEGLIGIBLE_CHANCE:
                 for node in loop.nodes:
                     frame.pending.pop(node, None)
-            gaps = {at: self._gaps[test] for at, test in enumerate(loop.tests) if test in self._gaps}
+            gaps = {test: self._gaps[test] for test in loop.tests if test in self._gaps}
             state = frame.pending.get(loop.header)
-            skipped = forward.after_turn(state, gaps, self._evaluated > HURRY) if state and gaps else None
+            skipped = fast_forward.after_turn(state, gaps, self._budget.is_low) if state and gaps else None
 
-    def _block(self, frame: _Frame, node: int, state: State, weights: Array) -> None:
-        prepared, lanes, registers = frame.prepared, state.lanes, state.registers
-        executed = weights * lanes.warp_chance
-        decided = (executed @ lanes.per_warp, executed @ self._machine.everyone.per_warp) if lanes.certain else (0, 0)
-        prepared.counts[node] += (executed.sum(), *decided)
-        self._evaluated += len(prepared.steps[node]) + 3
+    def _walk_block(self, frame: _Frame, node: int, state: State, weights: Array) -> None:
+        plan = frame.plan
+        block = plan.flow.blocks[node]
+        self._executions.add(block, state.lanes, weights)
+        self._budget.evaluated += len(plan.steps[node]) + _BRANCH_COST
         merged: set[Instruction] = set()
-        for one in prepared.steps[node]:
-            if one.space == "param" and one.op == "st":
-                self._pass(one, registers, frame.parameters)
+        for one in plan.steps[node]:
+            if one.stores_parameter:
+                self._machine.store_parameter(one, state.registers, frame.parameters)
             elif one.op == "call":
-                self._call(frame, one, lanes, weights)
+                self._call(frame, one, state.lanes, weights)
             elif is_block_barrier(one) and self._barriers:
                 self._barriers.arrive(one.place)
-                self._attendance(one, lanes)
+                self._executions.check_arrivals(one, state.lanes)
             elif one.addresses and one.space != "param" and one not in merged:
-                merged.update(self._access(one, prepared.runs.get(one), state, weights))
-            if one in prepared.flow.tests:
-                sides = [self._machine.read(operand, registers) for operand in one.operands[1:3]]
-                if (
-                    len(sides) == 2
-                    and sides[0]
-                    and sides[1]
-                    and (known_in(sides[0]) & known_in(sides[1]) | ~lanes.active).all()
-                ):
-                    self._gaps[one] = sides[0].data - sides[1].data
+                merged.update(self._access(one, plan.vectors.get(one), state, weights))
+            if one in plan.flow.tests:
+                self._note_gap(one, state)
             if one.writes:
-                self._machine.execute(one, registers, frame.parameters)
-        self._branch(frame, prepared.flow.blocks[node], state)
+                self._machine.execute(one, state.registers, frame.parameters)
+        self._branch(frame, block, state)
 
-    def _attendance(self, barrier: Instruction, lanes: Lanes) -> None:
-        """The hardware does not wait for threads that have exited, but it does for those that only went another way."""
-        by_block = (-1, self._machine.block_lanes)
-        absent = (self._machine.everyone.active & ~lanes.active).reshape(by_block) & lanes.active.reshape(by_block).any(
-            axis=1, keepdims=True
-        )
-        if len(barrier.operands) == 1 and lanes.certain and (absent & ~self._gone.reshape(by_block)).any():
-            self._tally[barrier.place]["split_barriers"] += 1
-        elif absent.any() or not lanes.certain:
-            self._tally[barrier.place]["unclear_barriers"] += 1
+    def _note_gap(self, test: Instruction, state: State) -> None:
+        if len(test.operands) < 3:
+            return
+        left, right = (self._machine.read(operand, state.registers) for operand in test.operands[1:3])
+        if left and right and ((known_in(left) & known_in(right)) | ~state.lanes.active).all():
+            self._gaps[test] = left.data - right.data
 
     def _access(
-        self, one: Instruction, run: list[Instruction] | None, state: State, weights: Array
+        self, one: Instruction, vector: list[Instruction] | None, state: State, weights: Array
     ) -> list[Instruction]:
-        """Returns the instructions that became one vector access with this one."""
-        lanes = state.lanes.part(self._share(one, state.registers)) if one.guard else state.lanes
+        """Count an access, and return the instructions that became one vector access with it."""
+        lanes = state.lanes.part(self._guard_share(one, state.registers)) if one.guard else state.lanes
         if not lanes:
             return []
-        if run:
-            width, start = width_of(one) * len(run), self._machine.address(run[0].addresses[0], state.registers)
+        if vector:
+            width = width_of(one) * len(vector)
+            start = self._machine.address(vector[0].addresses[0], state.registers)
             if start and not (lanes.active & (start.data % width != 0)).any():
-                self._memory.touch(one, state.registers, lanes, weights, width, run[0])
-                return run
+                self._memory.load_or_store(one, start, width, lanes, weights)
+                return vector
         self._memory.touch(one, state.registers, lanes, weights)
         return []
 
-    def _share(self, instruction: Instruction, registers: Registers, if_unknown: float = 0.5) -> Array:
-        """Per lane, how much of it an instruction's guard lets through."""
+    def _guard_share(self, instruction: Instruction, registers: Registers, if_unknown: float = _EITHER_WAY) -> Array:
+        """Return, for each lane, how much of it an instruction's guard lets through."""
         guard = self._machine.guard(instruction, registers)
         return np.where(known_in(guard), guard.data if guard else 0, if_unknown)
 
-    def _branch(self, frame: _Frame, block: Block, state: State) -> None:
-        taken, following = block.taken, block.following
-        if taken is None or following is None:
+    def _branch(self, frame: _Frame, block: BasicBlock, state: State) -> None:
+        if block.taken is None or block.following is None:
             self._send(frame, block.successors[0], state.lanes, state.registers)
             return
-        share = self._share(block.instructions[-1], state.registers)
-        for loop, turn in frame.turns[-1:]:
-            if (leaves := taken not in loop.nodes) != (following not in loop.nodes):
-                unknown = bool((state.lanes.active & (share == 0.5)).any())
-                self._guessed_loops |= unknown
-                if self._evaluated > BUDGET:
-                    share, self._cut_short = np.array([float(leaves)]), True
-                elif unknown and turn > _GUESSED_TURNS:
-                    share = self._share(block.instructions[-1], state.registers, float(leaves))
-        self._send(frame, taken, state.lanes.part(share), state.registers)
-        self._send(frame, following, state.lanes.part(1 - share), state.registers)
+        share = self._taken_share(frame, block, state)
+        self._send(frame, block.taken, state.lanes.part(share), state.registers)
+        self._send(frame, block.following, state.lanes.part(1 - share), state.registers)
+
+    def _taken_share(self, frame: _Frame, block: BasicBlock, state: State) -> Array:
+        """Return how much of each lane takes a branch. Lanes are pushed out of a loop that they would not leave."""
+        branch = block.instructions[-1]
+        share = self._guard_share(branch, state.registers)
+        if not frame.loops:
+            return share
+        loop, turn = frame.loops[-1]
+        if (block.taken in loop.nodes) == (block.following in loop.nodes):
+            return share
+        share_that_leaves = 0.0 if block.taken in loop.nodes else 1.0
+        is_unknown = bool((state.lanes.active & (share == _EITHER_WAY)).any())
+        self._guessed_loops |= is_unknown
+        if self._budget.is_spent:
+            self._cut_short = True
+            return np.array([share_that_leaves])
+        if is_unknown and turn > _GUESSED_TURNS:
+            return self._guard_share(branch, state.registers, if_unknown=share_that_leaves)
+        return share
 
     def _send(self, frame: _Frame, node: int, lanes: Lanes | None, registers: Registers) -> None:
-        ends = node == EXIT or frame.prepared.flow.blocks[node].instructions[0].op == "ret"
-        if lanes and ends and not frame.depth:
-            self._gone = self._gone | lanes.active
-        if lanes and node != EXIT:
-            live = frame.prepared.flow.live[node]
-            state = State(lanes, {name: value for name, value in registers.items() if name in live})
+        if not lanes:
+            return
+        flow = frame.plan.flow
+        returns = node == EXIT or flow.blocks[node].instructions[0].op == "ret"
+        if returns and frame.depth == 0:
+            self._executions.exit(lanes)
+        if node != EXIT:
+            state = State(lanes, {name: value for name, value in registers.items() if name in flow.live[node]})
             frame.pending[node] = frame.pending[node].joined(state) if node in frame.pending else state
 
-    def _pass(self, instruction: Instruction, registers: Registers, parameters: Registers) -> None:
-        """An argument for a call. Results are not passed back, and are unknown."""
-        name, offset = split_address("".join(instruction.addresses[:1]))
-        for at, operand in enumerate(instruction.operands[-1].strip("{}").split(",")):
-            key = f"{name}+{offset + at * bits_of(instruction.kind) // 8}"
-            parameters.pop(key, None)
-            if value := self._machine.read(operand, registers):
-                parameters[key] = value
-
     def _call(self, frame: _Frame, call: Instruction, lanes: Lanes, weights: Array) -> None:
+        """Walk the callee. Its results are not passed back, and are unknown."""
         name = next((operand for operand in call.operands if not operand.startswith("(")), "")
         if _LIBRARY_CALL.match(name):
             return
         callee = self._module.functions.get(name)
-        if not callee or frame.depth >= _CALL_DEPTH or self._evaluated > BUDGET:
-            self._memory.opaque()
-            self._memory.undecided(call.place, None, float(weights @ lanes.warp_chance))
+        if not callee or frame.depth >= _CALL_DEPTH or self._budget.is_spent:
+            self._memory.write_anywhere()
+            self._memory.count_undecided(call.place, None, float(weights @ lanes.warp_chance))
             return
-        renamed = dict(zip(call.operands[-1].strip("()").split(","), (p.name for p in callee.parameters), strict=False))
-        passed = ((key.partition("+"), value) for key, value in frame.parameters.items())
-        parameters = {f"{renamed[name]}+{offset}": value for (name, _, offset), value in passed if name in renamed}
-        self._enter(callee, parameters, lanes, weights, frame.depth + 1)
+        self._walk_function(callee, _passed(call, callee, frame.parameters), lanes, weights, frame.depth + 1)
 
 
-def _prepare(flow: Flow) -> _Prepared:
-    def matters(one: Instruction) -> bool:
-        touches = bool(one.addresses) and (one.space != "param" or one.op == "st")
-        return touches or one.op == "call" or is_block_barrier(one) or not flow.needed.isdisjoint(one.writes)
-
-    runs = {first: run for block in flow.blocks for first, run in shared_runs(block.instructions).items()}
-    return _Prepared(flow, [[one for one in block.instructions if matters(one)] for block in flow.blocks], runs)
+def _passed(call: Instruction, callee: Function, stored: Registers) -> Registers:
+    """Return the arguments that the caller stored for a call, under the callee's names."""
+    arguments = call.operands[-1].strip("()").split(",")
+    renamed = {argument: parameter.name for argument, parameter in zip(arguments, callee.parameters, strict=False)}
+    passed = {}
+    for key, value in stored.items():
+        name, _, offset = key.partition("+")
+        if name in renamed:
+            passed[f"{renamed[name]}+{offset}"] = value
+    return passed

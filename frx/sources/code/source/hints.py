@@ -5,132 +5,171 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from frx.sources.code.ptx.memory import Tally
+from frx.sources.code.ptx.program import Place
+from frx.sources.code.source.constants import constant_integer, unwrapped
 from frx.sources.code.source.kernels import SourceKernel
 from frx.sources.code.source.tree import (
     Source,
     ancestors,
+    child,
     declared_name,
     descendants,
-    items,
+    first_child,
     line_of,
-    part,
     text_of,
-    unwrapped,
 )
 
-_DOUBLE = re.compile(r"-?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][-+]?\d+)?")
+_DOUBLE = re.compile(r"-?(\d++\.\d*+|\.\d++|\d++(?=[eE]))([eE][-+]?\d++)?")
+_BUILT_IN = re.compile(r"(threadIdx|blockIdx|blockDim|gridDim)\.[xyz]")
+_SHARED_WORDS = re.compile(r"__shared__\s+(float|int|unsigned)\b")
 _BRANCHES = ("if_statement", "for_statement", "while_statement", "do_statement", "switch_statement")
-_FAR = math.inf  # a step between lanes that is a variable, such as a row's length
-_DEPTH = 16
+_FAR = math.inf  # a stride that is a variable, such as a row's length
+_CONFLICTING_PITCH = 16  # in words: a column of rows of a multiple of it lies in one or two banks
+_DEEPEST = 16
 
 
 def source_hints(source: Source, kernel: SourceKernel) -> Tally:
-    return _Hints(source, kernel).found
+    reader = _KernelText(source, kernel)
+    hints: Tally = defaultdict(lambda: defaultdict(float))
+    for node, name in (*reader.barriers(), *reader.literals(), *reader.subscripts()):
+        hints[Place(source.name, line_of(node))][name] += 1
+    return hints
 
 
-def _is_barrier(node: Node | None) -> bool:
-    return bool(node and re.fullmatch(r"__syncthreads\s*\(\s*\);?", text_of(node)))
+class _KernelText:
+    """Each public method yields nodes, with the name of the hint that each gives."""
 
-
-class _Hints:
     def __init__(self, source: Source, kernel: SourceKernel) -> None:
-        self._source, self._kernel = source, kernel
-        self.found: Tally = defaultdict(lambda: defaultdict(float))
-        self._values: dict[str, list[Node]] = defaultdict(list)
-        self._steps: dict[str, float | None] = {}
+        self._source = source
+        self._kernel = kernel
+        self._assigned: dict[str, list[Node]] = defaultdict(list)
+        self._strides: dict[str, float | None] = {}
         for node in descendants(kernel.node, "init_declarator", "assignment_expression"):
-            target, value = part(node, "declarator") or part(node, "left"), part(node, "value") or part(node, "right")
+            target = child(node, "declarator") or child(node, "left")
+            value = child(node, "value") or child(node, "right")
             if target and value and target.type in ("identifier", "pointer_declarator"):
-                self._values[declared_name(target)].append(value)
-        self._barriers()
-        self._literals()
-        self._subscripts()
+                self._assigned[declared_name(target)].append(value)
 
-    def _add(self, node: Node, name: str) -> None:
-        self.found[self._source.name, line_of(node)][name] += 1
-
-    def _barriers(self) -> None:
-        varying = {"threadIdx"}
-        for _ in range(_DEPTH):
-            varying |= {name for name, values in self._values.items() if any(self._varies(v, varying) for v in values)}
+    def barriers(self) -> Iterator[tuple[Node, str]]:
+        varying = self._varying_names()
         for call in filter(_is_barrier, descendants(self._kernel.node, "call_expression")):
-            conditions = (part(scope, "condition") for scope in ancestors(call) if scope.type in _BRANCHES)
-            if any(condition and self._varies(condition, varying) for condition in conditions):
-                self._add(call, "divergent_barriers")
-            earlier = call.parent.prev_named_sibling if call.parent else None
-            while earlier and earlier.type == "comment":
-                earlier = earlier.prev_named_sibling
-            if _is_barrier(earlier):
-                self._add(call, "repeated_barriers")
+            conditions = (child(scope, "condition") for scope in ancestors(call) if scope.type in _BRANCHES)
+            if any(condition and varying & _depends_on(condition) for condition in conditions):
+                yield call, "divergent_barriers"
+            if _is_barrier(_statement_before(call)):
+                yield call, "repeated_barriers"
 
-    def _varies(self, node: Node, varying: set[str]) -> bool:
-        """Whether threads of a block may get different values. A vote of the whole block gives them one."""
-        voted = re.match(r"[(!\s]*__syncthreads_", text_of(node))
-        return not voted and any(text_of(name) in varying for name in descendants(node, "identifier"))
-
-    def _literals(self) -> None:
+    def literals(self) -> Iterator[tuple[Node, str]]:
         text = text_of(self._kernel.node)
         if re.search(r"\bdouble", text) or not re.search(r"\bfloat", text):
             return
         for node in descendants(self._kernel.node, "binary_expression"):
-            sides = [text_of(part(node, side)) for side in ("left", "right")]
-            doubles = sum(bool(_DOUBLE.fullmatch(self._source.macros.get(side, side))) for side in sides)
-            if text_of(part(node, "operator")) in "+-*/" and doubles == 1:
-                self._add(node, "double_literals")
+            is_arithmetic = text_of(child(node, "operator")) in ("+", "-", "*", "/")
+            if is_arithmetic and self._is_double(child(node, "left")) != self._is_double(child(node, "right")):
+                yield node, "double_literals"
 
-    def _subscripts(self) -> None:
+    def subscripts(self) -> Iterator[tuple[Node, str]]:
         pointers = {argument.name for argument in self._kernel.arguments if argument.is_pointer}
-        pitches = {
-            declared_name(array): self._source.integer(part(array, "size"), array)
+        pitches = self._shared_pitches()
+        for node in descendants(self._kernel.node, "subscript_expression"):
+            array = child(node, "argument")
+            stride = self._index_stride(node)
+            if text_of(array) in pointers and stride is not None and abs(stride) > 1:
+                yield node, "strided_accesses"
+            if array and array.type == "subscript_expression":
+                pitch = pitches.get(text_of(child(array, "argument")))
+                if pitch and pitch % _CONFLICTING_PITCH == 0 and stride == 0 and self._index_stride(array) == 1:
+                    yield node, "column_accesses"
+
+    def _varying_names(self) -> set[str]:
+        """Return the variables whose values may differ between the threads of a block."""
+        inputs = {name: set().union(*map(_depends_on, values)) for name, values in self._assigned.items()}
+        varying = {"threadIdx"}
+        for _ in range(_DEEPEST):
+            varying |= {name for name, used in inputs.items() if used & varying}
+        return varying
+
+    def _is_double(self, node: Node | None) -> bool:
+        text = text_of(node)
+        return bool(_DOUBLE.fullmatch(self._source.macros.get(text, text)))
+
+    def _shared_pitches(self) -> dict[str, int | None]:
+        """Return the length of a row of each shared array of words."""
+        return {
+            declared_name(array): constant_integer(self._source, child(array, "size"), array)
             for declaration in descendants(self._kernel.node, "declaration")
-            if re.search(r"__shared__\s+(float|int|unsigned)\b", text_of(declaration))
+            if _SHARED_WORDS.search(text_of(declaration))
             for array in declaration.children_by_field_name("declarator")
         }
-        for node in descendants(self._kernel.node, "subscript_expression"):
-            array = part(node, "argument")
-            step = self._step(next(iter(items(part(node, "indices"))), None), 0)
-            if text_of(array) in pointers and step is not None and abs(step) > 1:
-                self._add(node, "strided_accesses")
-            pitch = (
-                pitches.get(text_of(part(array, "argument")))
-                if array and array.type == "subscript_expression"
-                else None
-            )
-            if (
-                pitch
-                and pitch % 16 == 0
-                and step == 0
-                and self._step(next(iter(items(part(array, "indices"))), None), 0) == 1
-            ):
-                self._add(node, "column_accesses")
 
-    def _step(self, node: Node | None, depth: int) -> float | None:
-        """By how much an index grows from one thread to the next, if that is plain to see."""
+    def _index_stride(self, subscript: Node) -> float | None:
+        return self._stride(first_child(child(subscript, "indices")), depth=0)
+
+    def _stride(self, node: Node | None, depth: int) -> float | None:
+        """Return by how much an index grows from one thread to the next, if that is plain to see."""
         node = unwrapped(node)
-        if not node or depth > _DEPTH:
+        if not node or depth > _DEEPEST:
             return None
         text = text_of(node)
         if node.type == "identifier":
-            if text not in self._steps:
-                self._steps[text] = None
-                self._steps[text] = self._step(self._values[text][0], depth + 1) if self._values.get(text) else 0
-            return self._steps[text]
-        if node.type == "number_literal" or re.fullmatch(r"(threadIdx|blockIdx|blockDim|gridDim)\.[xyz]", text):
-            return float(text == "threadIdx.x")
-        if node.type != "binary_expression":
-            return None
-        sides = [part(node, "left"), part(node, "right")]
-        left, right = (self._step(side, depth + 1) for side in sides)
-        sign = text_of(part(node, "operator"))
-        if left is None or right is None or left == right == 0:
-            return None if left != right or left is None else 0
-        if sign in "+-":
-            return left + right if sign == "+" else None if math.isnan(left - right) else left - right
-        if sign == "*" and not (left and right):
-            factor = self._source.integer(sides[bool(left)], node)
-            return (left or right) * (_FAR if factor is None else factor) if factor != 0 else 0
+            return self._variable_stride(text, depth)
+        if node.type == "number_literal" or _BUILT_IN.fullmatch(text):
+            return 1 if text == "threadIdx.x" else 0
+        if node.type == "binary_expression":
+            return self._binary_stride(node, depth)
         return None
+
+    def _variable_stride(self, name: str, depth: int) -> float | None:
+        if name not in self._assigned:
+            return 0
+        if name not in self._strides:
+            self._strides[name] = None  # for a value that depends on itself
+            self._strides[name] = self._stride(self._assigned[name][0], depth + 1)
+        return self._strides[name]
+
+    def _binary_stride(self, node: Node, depth: int) -> float | None:
+        left = self._stride(child(node, "left"), depth + 1)
+        right = self._stride(child(node, "right"), depth + 1)
+        if left is None or right is None:
+            return None
+        if left == right == 0:
+            return 0
+        sign = text_of(child(node, "operator"))
+        if sign == "+":
+            return left + right
+        if sign == "-":
+            return None if math.isnan(left - right) else left - right
+        if sign == "*" and right == 0:
+            return _scaled(left, constant_integer(self._source, child(node, "right"), node))
+        if sign == "*" and left == 0:
+            return _scaled(right, constant_integer(self._source, child(node, "left"), node))
+        return None
+
+
+def _scaled(stride: float, factor: int | None) -> float:
+    if factor == 0:
+        return 0
+    return stride * (_FAR if factor is None else float(factor))
+
+
+def _is_barrier(node: Node | None) -> bool:
+    return bool(re.fullmatch(r"__syncthreads\s*\(\s*\);?", text_of(node)))
+
+
+def _statement_before(call: Node) -> Node | None:
+    earlier = call.parent.prev_named_sibling if call.parent else None
+    while earlier and earlier.type == "comment":
+        earlier = earlier.prev_named_sibling
+    return earlier
+
+
+def _depends_on(expression: Node) -> set[str]:
+    """Return the names through which threads may get different values. A vote of the whole block gives them one."""
+    if re.match(r"[(!\s]*__syncthreads_", text_of(expression)):
+        return set()
+    return {text_of(name) for name in descendants(expression, "identifier")}
