@@ -11,7 +11,7 @@ import numpy as np
 from frx.bench.buffers import Buffer, encoded
 from frx.errors import FrxError, did_you_mean
 from frx.kernel_names import demangled
-from frx.sources.code.ptx.parse import Function, Parameter
+from frx.sources.code.ptx.program import Function, Parameter
 from frx.sources.code.source.kernels import Argument
 
 _POINTER_BYTES = 8

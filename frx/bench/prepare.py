@@ -21,7 +21,8 @@ from frx.sources.code.compile import compile_source
 from frx.sources.code.launch import LaunchSpec, show_shape
 from frx.sources.code.launch_file import LaunchError, LaunchFile
 from frx.sources.code.options import StaticOptions
-from frx.sources.code.ptx.parse import Function, Module, parse_ptx
+from frx.sources.code.ptx.parse import parse_ptx
+from frx.sources.code.ptx.program import Function, Module
 from frx.sources.code.ptx.walk import names_used
 from frx.sources.code.reader import LIBRARY
 from frx.sources.code.source.device_only import DeviceOnly

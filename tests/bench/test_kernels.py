@@ -16,6 +16,7 @@ from frx.sources.code.reader import LIBRARY
 from frx.sources.code.source.kernels import Argument
 from tests.support.ncu_files import wide
 from tests.support.places import ROOT
+from tests.support.stand_in_gpu import SUPPORT, build_library
 
 LAUNCH = """
     grid: [ceil(n / block.x)]
@@ -126,6 +127,16 @@ def test_the_floor_and_the_impossible_are_flagged(bench):
     for words in ("IMPOSSIBLE", "3,5", "L2 flushed", "floor is 2 us", "Much of these times", "864 GB/s"):
         assert words in result.out
     assert bench(times=(3.4, 3))[1]["verdict"] == "same"  # under the resolution of events
+
+
+def test_the_clock_and_a_throttle_of_the_timed_gpu_are_reported(bench, project, tmp_path):
+    uuid = "GPU-07070707-0707-0707-0707-070707070707"  # the stand-in libcuda's
+    nvml = (SUPPORT / "nvml.c").read_text().replace("GPU-bbbb-1111", uuid)
+    build_library(tmp_path / "libnvidia-ml.so.1", "-x", "c", "-", text=nvml)
+    project.environment["LD_LIBRARY_PATH"] += f":{tmp_path}"
+    project.environment["NVML_FAULT"] = "hot"
+    _, report = bench()
+    assert (report["sm_clock"], notes(report)) == (1.8e9, {"throttled"})
 
 
 def test_the_least_rounds_are_a_limit(bench):
