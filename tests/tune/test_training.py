@@ -1,7 +1,9 @@
 """Unmodified scripts on real PyTorch."""
 
+import re
 import shutil
 import sys
+from statistics import geometric_mean
 
 import pytest
 
@@ -15,7 +17,7 @@ from tests.support.project import TRAINING
 pytestmark = pytest.mark.usefixtures("torch")
 LOOP = """
     loader = DataLoader({dataset}, batch_size=4, shuffle={shuffle}, num_workers={workers})
-    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+    optimizer = {optimizer}(model.parameters(), 0.01)
     for epoch in range(9):
         for x, y in loader:
             loss = loss_of(x, y)
@@ -24,20 +26,42 @@ LOOP = """
             optimizer.step()
             {more}
 """
+# A search starts its script up to 17 times, and torch.optim imports the compiler, which is a third of each start.
+PLAIN_SGD = """
+    class PlainSGD:
+        def __init__(self, parameters, rate): self.parameters, self.rate = list(parameters), rate
+        def zero_grad(self): model.zero_grad()
+        def step(self):
+            for parameter in self.parameters: parameter.data -= self.rate * parameter.grad
+"""
 
 
-def loop(dataset, workers=0, shuffle=True, more=""):
-    return LOOP.format(dataset=dataset, workers=workers, shuffle=shuffle, more=more)
+def loop(dataset, workers=0, shuffle=True, more="", optimizer="torch.optim.SGD"):
+    return LOOP.format(dataset=dataset, workers=workers, shuffle=shuffle, more=more, optimizer=optimizer)
 
 
-def test_pitfalls_57_58_a_slow_dataset_gets_workers_and_the_edit(project):
-    more = "open('log.txt', 'w').write(os.environ['WANDB_MODE'])"
-    project.write("train.py", TRAINING, loop("Samples(400, 0.01)", more=more))
+def speedup_by_the_scripts_clock(project, first_step, last_step):
+    """Return the gain of workers in the finals, from the lines that the script printed as each step ended."""
+    seconds = {"0": [], "2": []}
+    for log in project.folder.glob("runs/frx-tune/trials/*/workload.log"):
+        ends = re.findall(r"^workers (\d) at (\S+)", log.read_text(), re.MULTILINE)
+        if len(ends) >= last_step:
+            workers, start = ends[first_step - 2]
+            _, end = ends[last_step - 1]
+            seconds[workers].append(float(end) - float(start))
+    return geometric_mean(seconds["0"]) / geometric_mean(seconds["2"])
+
+
+def test_a_slow_dataset_gets_workers_and_the_edit(project):
+    more = "open('log.txt', 'w').write(os.environ['WANDB_MODE']); "
+    more += "print('workers', loader.num_workers, 'at', time.perf_counter(), flush=True)"
+    project.write("train.py", TRAINING, PLAIN_SGD, loop("Samples(400, 0.02)", more=more, optimizer="PlainSGD"))
     project.write("log.txt", "mine")
-    before, flags = project.files(), ("--safe", "--max-trials", "1", "--measure-steps", "16")
+    before = project.files()
+    flags = ("--safe", "--max-trials", "1", "--measure-steps", "16")
     report = project.frx("tune", *flags, "--json", "--", "python", "train.py").json
     assert (report["diagnosis"][0], report["winner"]["settings"]) == ("input_bound", {"num_workers": 2})
-    assert report["winner"]["speedup"] >= 1.5
+    assert report["winner"]["speedup"] == pytest.approx(speedup_by_the_scripts_clock(project, 6, 21), rel=0.15)
     assert list(report["checks"].values()) == [
         "only steps 6 to 21",
         "compared step by step with the baseline's",
@@ -49,11 +73,20 @@ def test_pitfalls_57_58_a_slow_dataset_gets_workers_and_the_edit(project):
     resumed = project.frx("tune", *flags, "--resume", "runs/frx-tune", "--", "python", "train.py")
     assert sorted((project.folder / "runs/frx-tune/trials").iterdir()) == runs
     assert f"train.py:{project.line_of('train.py', 'loader = ')}  " in resumed.out
-    assert "+ loader = DataLoader(Samples(400, 0.01), batch_size=4, shuffle=True, num_workers=2)" in resumed.out
+    assert "+ loader = DataLoader(Samples(400, 0.02), batch_size=4, shuffle=True, num_workers=2)" in resumed.out
 
 
 def test_a_tuned_script_gets_no_winner(project):
-    project.write("train.py", TRAINING, loop("Samples(400, 0.002)", workers=2, more="time.sleep(0.05)"))
+    # Each step ends at a fixed time after the one before, as it would behind a GPU, so load on the host adds no noise.
+    pacing = """
+        due = 0
+        def keep_pace():
+            global due
+            due = (due or time.perf_counter()) + 0.1
+            time.sleep(max(due - time.perf_counter(), 0))
+    """
+    tuned = loop("Samples(400, 0.002)", workers=2, more="keep_pace()", optimizer="PlainSGD")
+    project.write("train.py", TRAINING, PLAIN_SGD, pacing, tuned)
     result = project.frx("tune", "--max-trials", "2", "--measure-steps", "16", "--", "python", "train.py")
     assert (result.status, result.out.count("x  raced") + result.out.count("x  finalist")) == (0, 2)
     assert "Nothing beats the baseline" in result.out
@@ -65,7 +98,7 @@ def test_workers_that_would_lose_a_datasets_cache_do_not_win(project):
         class Cached(Samples):
             __getitem__ = functools.cache(Samples.__getitem__)
     """
-    project.write("train.py", TRAINING, dataset, loop("Cached(160, 0.01)"))
+    project.write("train.py", TRAINING, PLAIN_SGD, dataset, loop("Cached(160, 0.01)", optimizer="PlainSGD"))
     report = project.frx("tune", "--max-trials", "1", "--json", "--", "python", "train.py").json
     assert (report["winner"], report["trials"][1]["speedup"] < 1) == (None, True)
     assert "whole epochs" in report["checks"]["time"]
@@ -96,7 +129,7 @@ def test_random_augmentation_and_short_epochs_keep_the_loss_in_an_unseeded_scrip
     assert tuned.losses == run().losses
 
 
-def test_pitfalls_57_59_what_does_not_take_effect_is_rejected(trials):
+def test_what_does_not_take_effect_is_rejected(trials):
     dataset = """
         class Stream(torch.utils.data.IterableDataset):
             def __iter__(self): return iter(zip(torch.randn(99, 16), torch.randn(99, 1)))
@@ -111,7 +144,8 @@ def test_pitfalls_57_59_what_does_not_take_effect_is_rejected(trials):
 
 def test_precision_and_batch_size_take_effect(trials):
     survey, run = trials(TRAINING, loop("Samples(400)"))
-    lower, larger = run(autocast="bfloat16", matmul_precision="high"), run(batch_size=8)
+    lower = run(autocast="bfloat16", matmul_precision="high")
+    larger = run(batch_size=8)
     assert (lower.rejection, larger.rejection) == (None, None)
     assert 0 < distance(survey.measured.losses, lower.losses) < 0.05
     assert larger.samples_per_s == pytest.approx(8 * larger.steps_per_s)
