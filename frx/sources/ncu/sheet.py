@@ -83,6 +83,7 @@ class Sheet:
         """Start a launch from its identity columns, and return its row."""
         row = len(self.launches)
         kernel = next((fields[key] for key in _NAME_FIELDS if fields.get(key, "").strip()), UNNAMED)
+        kernel = kernel.replace("\xa0", " ").strip()  # as text that is pasted from a web page has it
         grid, block = (_shape(fields.get(name, "")) for name in ("Grid Size", "Block Size"))
         self.launches.append(Launch(fields.get("ID", ""), demangled(kernel), fields.get("Process ID", ""), grid, block))
         for name, feeds in self.aliases.fields.items():

@@ -119,3 +119,22 @@ def test_mutated_input_never_gives_a_traceback(run, write, seed):
     for words in (["analyze", "--all"], ["analyze", "--json"], ["annotate"]):
         result = run(*words, path)
         assert result.status == 0 or (result.status == 1 and result.err.startswith("frx: "))
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["a__" * 300_000 + ",Kernel Name!", '"Kernel Name","' * 60_000 + '"Metric Name"', "x [" * 300_000 + ",ID"],
+    ids=["underscores", "titles", "brackets"],
+)
+def test_a_long_line_that_is_nearly_a_header_is_passed_over(write, line):
+    assert frx.analyze(write(f"{line}\n{wide()}")).primary == "uncoalesced_access"
+
+
+@pytest.mark.parametrize("name", ["_ZN" + "1a" * 300_000, "k<" * 300_000, "a" * 600_000], ids=lambda name: name[:6])
+def test_a_huge_kernel_name_is_compared_like_any_other(run, write, name):
+    path = write(wide(Launch(name=name), Launch(name=f"{name}2")))
+    assert run("compare", path, write(wide(Launch(name=f"{name}3")), "after.csv")).status == 0
+
+
+def test_a_flood_of_blank_lines_after_a_table_is_refused(run, write):
+    run("analyze", write(gzip.compress(wide().encode() + b"\n" * (8 << 20)))).refused("nothing but blanks")

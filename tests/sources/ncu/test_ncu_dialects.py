@@ -172,3 +172,8 @@ def test_ids_that_pandas_made_floats_and_labels_with_no_break_spaces(write, want
     assert verdicts(frx.analyze(write(floats))) == wanted
     pasted = tall(*LAUNCHES).replace("GPU Speed", "GPU\u00a0Speed").replace("DRAM Thr", "DRAM\u00a0Thr")
     assert verdicts(frx.analyze(write(pasted))) == wanted
+
+
+def test_spaces_around_a_name_and_no_break_spaces_in_it_change_nothing(write):
+    report = frx.analyze(write(wide(Launch(name="sum(int *)"), Launch(name=" sum(int\xa0*) "))))
+    assert [(kernel.name, kernel.launches) for kernel in report.kernels] == [("sum(int *)", 2)]
