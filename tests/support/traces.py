@@ -6,7 +6,11 @@ from contextlib import contextmanager
 
 class Player:
     def __init__(self, rank=None):
-        self.events, self.now, self.gpu_free, self.rank, self._steps = [], 1000.0, 0.0, rank, 0
+        self.events = []
+        self.now = 1000.0  # on the host
+        self.gpu_free = 0.0  # when the GPU is done with all that was launched
+        self.rank = rank
+        self._steps = 0
 
     def add(self, category, name, start, duration, **args):
         on_gpu = category.startswith(("kernel", "gpu_"))
@@ -33,6 +37,7 @@ class Player:
         self.work("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", duration)
 
     def kernel(self, duration, name="gemm(float *)", operator="aten::mm", call_time=5, until=None, blocks=1024):
+        """Launch a kernel. With `until`, it spins to that time before its own work, as a collective does."""
         link = len(self.events) + 1
         with self.inside(operator, "cpu_op"):
             self.add("cuda_runtime", "cudaLaunchKernel", self.now + 10, call_time, correlation=link)
@@ -44,7 +49,9 @@ class Player:
         )
 
     def copy(self, name, duration, operator="aten::copy_"):
-        link, start = len(self.events) + 1, max(self.now + 2, self.gpu_free)
+        """Copy, and wait for the copy to end."""
+        link = len(self.events) + 1
+        start = max(self.now + 2, self.gpu_free)
         self.gpu_free = start + duration
         self.add("gpu_memcpy", name, start, duration, correlation=link, device=0)
         with self.inside(operator, "cpu_op"):
@@ -57,8 +64,18 @@ class Player:
     def text(self, indent=None):
         device = {"id": 0, "name": "NVIDIA A100-SXM4-40GB", "computeMajor": 8, "computeMinor": 0, "numSms": 108}
         head = {"schemaVersion": 1, "deviceProperties": [device | {"totalGlobalMem": 40 << 30}]}
-        head |= {} if self.rank is None else {"distributedInfo": {"rank": self.rank}}
+        if self.rank is not None:
+            head["distributedInfo"] = {"rank": self.rank}
         return json.dumps(head | {"traceEvents": self.events, "host_name": "secret-host"}, indent=indent)
+
+
+def looped(body, steps=6):
+    """Play `body(player, step_number)` in each of several marked steps."""
+    player = Player()
+    for at in range(steps):
+        with player.step():
+            body(player, at)
+    return player
 
 
 def training(load=0, kernels=10, kernel_time=1000, steps=6, sync=True):

@@ -9,7 +9,7 @@ import frx
 from frx.sources.runs.passes.spans import Spans
 from tests.support.ncu_files import STRIDED, Launch, wide
 from tests.support.places import ROOT
-from tests.support.traces import Player, rank_of_job, training
+from tests.support.traces import Player, looped, rank_of_job, training
 
 
 @pytest.fixture
@@ -23,14 +23,6 @@ def judge(write):
     return call
 
 
-def looped(body, steps=6):
-    player = Player()
-    for at in range(steps):
-        with player.step():
-            body(player, at)
-    return player
-
-
 @pytest.mark.parametrize("seed", range(20))
 def test_spans_are_sets(seed):
     rng = np.random.default_rng(seed)
@@ -42,7 +34,8 @@ def test_spans_are_sets(seed):
             time for start, end in zip(starts, ends, strict=True) for time in range(start, end)
         }
 
-    (a, a_set), (b, b_set) = random_spans(), random_spans()
+    a, a_set = random_spans()
+    b, b_set = random_spans()
     assert [(a | b).total, (a & b).total, (a - b).total] == [len(a_set | b_set), len(a_set & b_set), len(a_set - b_set)]
     assert a.within(np.array([20]), np.array([70]))[0] == len(a_set & {*range(20, 70)})
 
@@ -122,7 +115,7 @@ def test_steps_are_found_from_the_optimizer_without_marks(judge):
     assert judge(player).steps.count == 5
 
 
-def test_pitfall_16_one_block_kernels_are_not_healthy(judge):
+def test_one_block_kernels_are_not_healthy(judge):
     assert judge(looped(lambda player, _: player.kernel(9000, blocks=1))).primary == "underutilized_gpu"
 
 
@@ -145,7 +138,8 @@ def test_a_graph_launch_is_tied_to_all_its_kernels(judge):
 
 @pytest.fixture
 def job(write):
-    return next(iter({write(rank_of_job(rank, 2).text(), f"traces/worker{rank}.json").parent for rank in range(4)}))
+    traces = [write(rank_of_job(rank, 2).text(), f"traces/worker{rank}.json") for rank in range(4)]
+    return traces[0].parent
 
 
 def test_the_straggler_is_the_rank_with_least_communication(job):
@@ -196,7 +190,8 @@ def test_an_ambiguous_name_is_not_joined(write):
 
 
 def test_compare_and_check_go_by_the_step(run, write, tmp_path):
-    slow, fast = write(training(load=30_000).text(), "a.json"), write(training().text(), "b.json")
+    slow = write(training(load=30_000).text(), "a.json")
+    fast = write(training().text(), "b.json")
     result = run("compare", slow, fast, "--json").json
     assert (result["speedup"], result["run"]["resolved"], result["run"]["targets"][0]["met"]) == (
         pytest.approx(4, abs=0.05),

@@ -74,7 +74,7 @@ def _note_damage(trace: ev.Trace, source: EventStream, count: int, lost: int) ->
 
 def _whole_number(value: Any) -> int | None:
     """Return a count or an id, or None if the value is neither. AMD writes some as text."""
-    if isinstance(value, int):
+    if type(value) is int:  # and not a bool
         return value if 0 <= value < 1 << 62 else None
     if isinstance(value, str) and (found := _NUMBER_AS_TEXT.fullmatch(value)):
         return int(found[1], 0)
@@ -173,7 +173,7 @@ def _block_count(grid: Any) -> int:
     """Return the blocks of a grid, or 0 if they are unknown."""
     try:
         return max(min(math.prod(map(int, grid[:3])), ev.MAX_INT32), 0)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, KeyError, ValueError, OverflowError):
         return 0
 
 

@@ -74,14 +74,21 @@ def read_host_metrics(lines: Iterable[str]) -> dict[str, Value]:
     job_bytes = []
     memory_shares = []
     for line in lines:
-        with contextlib.suppress(ValueError, ZeroDivisionError):
+        with contextlib.suppress(ValueError, ArithmeticError):
             _, cores_busy, cores, *sizes = line.split(",")
             job_mib, used_mib, total_mib = map(int, sizes)
             job_bytes.append(float(job_mib << 20))
-            memory_shares.append(min(used_mib / total_mib, 1.0))
-            cpu_shares.append(min(float(cores_busy) / int(cores), 1.0))
+            memory_shares.append(_share(used_mib, total_mib))
+            cpu_shares.append(_share(float(cores_busy), int(cores)))
     return {
         "machine.cpu": statistics.median(cpu_shares) if cpu_shares else None,
         "machine.job_memory": max(job_bytes, default=None),
         "machine.memory": max(memory_shares, default=None),
     }
+
+
+def _share(part: float, whole: int) -> float:
+    share = part / whole
+    if not share >= 0:  # NaN too
+        raise ValueError(f"{part} is no part of {whole}")
+    return min(share, 1.0)

@@ -42,7 +42,7 @@ def read_nsys(stream: Stream, name: str, path: Path | None) -> ev.Trace:
             with contextlib.closing(sqlite3.connect(f"{address}?immutable=1", uri=True)) as database:
                 database.text_factory = lambda data: data.decode(errors="replace")
                 return _ExportReader(database, ev.Trace(name)).read(stream.name)
-        except (sqlite3.Error, TypeError, OverflowError) as error:
+        except (sqlite3.Error, TypeError, ValueError, OverflowError) as error:
             raise FrxError(f"{stream.name} is a damaged or truncated Nsight Systems export: {error}") from None
 
 
@@ -81,7 +81,7 @@ class _ExportReader:
         count = 0
         for rows in (self._gpu_rows(), self._call_rows(), self._range_rows()):
             while batch := list(islice(rows, _BATCH)):
-                self._trace.add([row for row in batch if row[_START] <= row[_END]])
+                self._trace.add([row for row in batch if -ev.MAX_TIME < row[_START] <= row[_END] < ev.MAX_TIME])
                 count += len(batch)
         if not count:
             raise FrxError(f"{name} holds no CUDA or NVTX events; record with nsys profile --trace cuda,nvtx")
@@ -90,9 +90,14 @@ class _ExportReader:
 
     def _read_devices(self) -> None:
         columns = ("id", "cuDevice", "name", "computeMajor", "computeMinor", "smCount", "totalMemory")
-        for index, cuda_index, model, major, minor, sms, memory in self._select("TARGET_INFO_GPU", *columns):
-            device = ev.Device(model, f"{major}.{minor}" if major else None, sms, memory)
-            self._trace.devices[index if cuda_index is None else cuda_index] = device
+        for index, cuda_index, model, *numbers in self._select("TARGET_INFO_GPU", *columns):
+            major, minor, sms, memory = map(_count_or_none, numbers)
+            self._trace.devices[index if cuda_index is None else cuda_index] = ev.Device(
+                name=model if isinstance(model, str) else None,
+                cc=f"{major}.{minor}" if major and minor is not None else None,
+                sms=sms,
+                memory=memory,
+            )
 
     def _columns(self, table: str) -> set[str]:
         return {name for _, name, *_ in self._database.execute(f"PRAGMA table_info({table})")}
@@ -149,12 +154,17 @@ def _name_and_blocks(kind: int, own_cells: list[Any]) -> tuple[str, int]:
     """Name a GPU operation as PyTorch's profiler would, and count a kernel's blocks."""
     if kind == ev.KERNEL:
         name, x, y, z = own_cells
-        return str(name), min((x or 0) * (y or 0) * (z or 0), ev.MAX_INT32)
+        return str(name), min(int(x or 0) * int(y or 0) * int(z or 0), ev.MAX_INT32)
     if kind == ev.COPY:
         direction, *memories = own_cells
         route = " -> ".join(_MEMORIES.get(memory, "Unknown") for memory in memories)
         return f"Memcpy {_DIRECTIONS.get(direction, 'Unknown')} ({route})", 0
     return ("Memset (Device)" if kind == ev.MEMSET else "CUDA graph"), 0
+
+
+def _count_or_none(cell: Any) -> int | None:
+    """Return a cell if it is a count. SQLite lets any column hold any type."""
+    return cell if isinstance(cell, int) and cell >= 0 else None
 
 
 def _process(global_id: int | None) -> int:

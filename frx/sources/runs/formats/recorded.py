@@ -102,7 +102,7 @@ def read_recorded(records: Iterable[dict[str, Any]], name: str) -> Recorded:
             raise FrxError(f"{name} has format version {version}, and this frx reads {FORMAT_VERSION}; upgrade frx")
         try:
             _take_event(recorded, processes[str(record.get("pid"))], record)
-        except (msgspec.ValidationError, KeyError):
+        except (msgspec.ValidationError, KeyError, UnicodeError):
             damaged += 1
     if damaged:
         message = f"{name} has {damaged} event(s) of the wrong shape, which were skipped."
