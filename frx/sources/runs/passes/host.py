@@ -89,12 +89,12 @@ class Host:
 
     def stack_at(self, time: int, lane: int | None) -> HostStack:
         """Return what ran at a time, on one thread or on any. An annotation holds for other threads too."""
-        annotation = self._innermost(ev.ANNOTATION, time, lane, "step")
+        annotation = self._innermost(ev.ANNOTATION, time, lane, "step") or None
         if not annotation and lane is not None:
             annotation = self._innermost(ev.ANNOTATION, time, None, "step")
         return HostStack(
             operator=self._innermost(ev.OPERATOR, time, lane, "step"),
-            annotation=annotation or None,
+            annotation=annotation,
             frame=self._innermost(ev.PYTHON, time, lane, "library_frame"),
         )
 
