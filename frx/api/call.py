@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from frx.api.listener import Listener
-from frx.api.options import CodeOptions, path_or_none, paths_of, require_at_least
+from frx.api.options import CodeOptions, path_or_none, paths_of, require_at_least, words_in
 from frx.errors import did_you_mean
 
 if TYPE_CHECKING:
@@ -51,7 +51,10 @@ class Call:
     def code_options(self) -> StaticOptions:
         from frx.sources.code.options import static_options
 
-        return static_options(**self._given_for_code())
+        given = self._given_for_code()
+        given["includes"] = paths_of(given.get("includes", ()))
+        given["flags"] = words_in(given.get("flags", ()), "flags")
+        return static_options(**given)
 
     @cached_property
     def ncu_filters(self) -> Filters:
@@ -65,7 +68,7 @@ class Call:
             launch_skip=given.get("launch_skip"),
             launch_count=given.get("launch_count"),
             target_processes=given.get("target_processes", "all"),
-            extra=given.get("ncu_args", ()),
+            extra=words_in(given.get("ncu_args", ()), "ncu_args"),
             all_launches=given.get("all_launches", False),
         )
 

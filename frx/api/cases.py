@@ -39,6 +39,9 @@ class CaseStudy:
     def passed(self) -> bool:
         return self.validation.passed
 
+    def __bool__(self) -> bool:
+        return self.passed
+
 
 def case_studies(root: PathLike | None = None) -> list[Case]:
     """Return the cases in a folder of cases, by default frx's own."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from frx.api.call import Call
-from frx.api.options import AnalysisOptions, PathLike, Paths, ProfileOptions, paths_of, require_at_least
+from frx.api.options import AnalysisOptions, PathLike, Paths, ProfileOptions, names_of, paths_of, require_at_least
 from frx.compare import reports
 from frx.compare.gate import Gate, GatePolicy, judge_gate
 from frx.compare.model import ComparisonReport
@@ -35,6 +34,9 @@ class CheckResult:
     @property
     def passed(self) -> bool:
         return self.gate.passed
+
+    def __bool__(self) -> bool:
+        return self.passed
 
     def to_dict(self) -> dict[str, Any]:
         report = self.report.to_dict() if self.report else {}
@@ -120,10 +122,12 @@ def check(
 
 def _as_given(side: Paths) -> list[str]:
     """Return a side's inputs as the caller spelled them, since the first is its label."""
-    names = [side] if isinstance(side, str | os.PathLike) else list(side)
+    if isinstance(side, Report):
+        raise FrxError("only the baseline can be a report; give the later side's inputs, whose facts are needed")
+    names = names_of(side)
     if not names:
         raise FrxError("a side of the comparison has no input")
-    return [str(name) for name in names]
+    return names
 
 
 def _baseline(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from pathlib import Path
 from typing import TypedDict
 
@@ -38,7 +39,7 @@ class CodeOptions(TypedDict, total=False):
     scalars: Mapping[str, float] | None  # --arg
     shared_bytes: int | None
     launch: PathLike | None
-    includes: Sequence[PathLike]
+    includes: Paths
     flags: Sequence[str]  # the compiler's, -D among them
     need_compiler: bool  # --with-ptx
 
@@ -79,9 +80,16 @@ class BenchOptions(KernelOptions, NcuOptions, total=False):
 
 
 def paths_of(paths: Paths) -> list[Path]:
-    if isinstance(paths, str | os.PathLike):
-        return [Path(paths)]
-    return [Path(path) for path in paths]
+    return [Path(name) for name in names_of(paths)]
+
+
+def names_of(paths: Paths) -> list[str]:
+    """Return one path or several as the caller spelled them."""
+    given = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    for one in given:
+        if not isinstance(one, str | os.PathLike):
+            raise FrxError(f"give a path here, or a list of paths, and not a {type(one).__name__}")
+    return [os.fspath(one) for one in given]
 
 
 def path_or_none(path: PathLike | None) -> Path | None:
@@ -98,5 +106,12 @@ def words_of(command: Command) -> list[str]:
 def require_at_least(least: float, **numbers: float | None) -> None:
     """Refuse a keyword whose number is too small. None stands for its default."""
     for name, number in numbers.items():
-        if number is not None and not number >= least:
-            raise FrxError(f"{name} must be {least:g} or more, not {number}")
+        if number is not None and not (isinstance(number, Real) and number >= least):
+            raise FrxError(f"{name} must be a number of {least:g} or more, not {number!r}")
+
+
+def words_in(words: Sequence[str], name: str) -> Sequence[str]:
+    """Refuse a string, which would be taken letter by letter."""
+    if isinstance(words, str):
+        raise FrxError(f"give {name} as a list of words, as in {words.split()}")
+    return words

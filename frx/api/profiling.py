@@ -34,6 +34,8 @@ from frx.sources.ncu.observe import observe_profile
 from frx.sources.ncu.profile import Profile
 from frx.sources.ncu.reader import read_profiles
 from frx.sources.parts import Part
+from frx.sources.read import head_of
+from frx.sources.registry import recognise
 from frx.table.table import Note
 
 _NCU_OUTPUT = "ncu's output"  # a file name that reads well in a note
@@ -95,6 +97,9 @@ def annotate(
         check_output(Path(output), [".csv"])  # before a live run, and not after it
     if paths:
         distinct = {path.resolve(): Part(path) for path in paths}
+        for part in distinct.values():
+            if part.plain_file and recognise(head_of(part)) != "profiles":
+                raise FrxError(f"{part.path} is no Nsight Compute file, which annotate needs; `frx analyze` reads it")
         with call.listener.reading() as progress:
             listings = read_profiles(list(distinct.values()), book, progress)
     else:

@@ -36,19 +36,30 @@ class Reasoning:
     hidden_by: str | None
     workings: tuple[Working, ...]
     ingredients: tuple[Ingredient, ...]
+    empty_scopes: tuple[str, ...]  # of which the rule reads facts, and the subject has no row
 
 
 def reason(facts: Facts, rule: Rule, subject: Subject, name: str) -> Reasoning:
     outcome = subject.outcomes.get(rule.id)
     workings: list[Working] = []
     ingredients: dict[str, Ingredient] = {}
+    empty_scopes: list[str] = []
     for detector in detectors_for(facts, rule, subject.kind):
         place = _row_to_show(facts, detector, subject.scope, outcome.row if outcome else subject.row)
-        if place is not None:
+        if place is None:
+            empty_scopes.append(str(finer_scope(facts, detector, subject.scope)))
+        else:
             workings += _workings(facts, detector, *place)
             ingredients |= _ingredients(facts, detector.names, *place)
     status = "disabled" if rule.id in facts.book.disabled else _status(outcome, workings)
-    return Reasoning(name, status, outcome.hidden_by if outcome else None, tuple(workings), tuple(ingredients.values()))
+    return Reasoning(
+        name,
+        status,
+        outcome.hidden_by if outcome else None,
+        tuple(workings),
+        tuple(ingredients.values()),
+        tuple(empty_scopes),
+    )
 
 
 def _status(outcome: Outcome | None, workings: list[Working]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,8 @@ def prepare(options: Options, read_template: TemplateReader) -> Setup:
         _apply_config(book, config, spot)
     for given, value in (options.limits or {}).items():
         name = given.removeprefix(LIMIT_PREFIX)
+        if not isinstance(value, Real):
+            raise FrxError(f"the limit {name} must be a number, not {value!r}")
         if mistake := limit_mistake(book, name, value):
             raise FrxError(f"--set: {mistake}")
         if not math.isfinite(value):

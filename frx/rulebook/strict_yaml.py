@@ -14,6 +14,7 @@ from frx.rulebook.document import MAX_BYTES, Document, Keys, Problem, RulebookEr
 
 MAX_DEPTH = 40
 MAX_VALUES = 500_000
+MAX_PROBLEMS = 100  # reading stops there
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _INTEGER = re.compile(r"[-+]?[0-9][0-9_]{0,30}")
@@ -54,16 +55,22 @@ class _Builder:
         self._characters = 0
         self.problems: list[Problem] = []
 
-    def complain(self, mark: Any, message: str) -> RulebookError:
+    def complain(self, mark: Any, message: str) -> None:
         line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
         self.problems.append(Problem(str(self._document.path), line, column, message))
+        if len(self.problems) >= MAX_PROBLEMS:
+            raise RulebookError(self.problems)
+
+    def _fatal(self, mark: Any, message: str) -> RulebookError:
+        """Return the error for a mistake after which nothing more can be read."""
+        self.complain(mark, message)
         return RulebookError(self.problems)
 
     def build(self) -> None:
         starts = (event for event in self._events if isinstance(event, yaml.DocumentStartEvent))
         for number, start in enumerate(starts):
             if number:
-                raise self.complain(start.start_mark, "a file holds one YAML document; move this one to its own file")
+                raise self._fatal(start.start_mark, "a file holds one YAML document; move this one to its own file")
             event = next(self._events)
             self._document.data = self._value(event, (), event)
 
@@ -77,7 +84,7 @@ class _Builder:
         self._check_limits(mark, len(keys))
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise self.complain(mark, f'unknown anchor "{event.anchor}"')
+                raise self._fatal(mark, f'unknown anchor "{event.anchor}"')
             anchored = self._anchors[event.anchor]
             self._values += anchored.values
             self._characters += anchored.characters
@@ -101,17 +108,17 @@ class _Builder:
 
     def _check_limits(self, mark: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
-            raise self.complain(mark, f"YAML may nest {MAX_DEPTH} levels at most")
+            raise self._fatal(mark, f"YAML may nest {MAX_DEPTH} levels at most")
         if self._values > MAX_VALUES:
-            raise self.complain(mark, f"a YAML file may hold {MAX_VALUES:,} values at most")
+            raise self._fatal(mark, f"a YAML file may hold {MAX_VALUES:,} values at most")
         if self._characters > MAX_BYTES:
-            raise self.complain(mark, f"a YAML file may hold {MAX_BYTES >> 20} MiB at most, with its aliases expanded")
+            raise self._fatal(mark, f"a YAML file may hold {MAX_BYTES >> 20} MiB at most, with its aliases expanded")
 
     def _mapping(self, keys: Keys) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         while not isinstance(key := next(self._events), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
-                raise self.complain(key.start_mark, "a key must be plain text; quote a value that starts with {")
+                raise self._fatal(key.start_mark, "a key must be plain text; quote a value that starts with {")
             if key.value in mapping:
                 self.complain(key.start_mark, f'duplicate key "{key.value}"')
             self._characters += len(key.value)

@@ -32,7 +32,7 @@ patterns:
   upload: ['HtoD|HostToDevice']
   download: ['DtoH|DeviceToHost']
   pageable: [Pageable]
-  communication: ['^(_Z\d+)?([nr]ccl|mscclKernel)', '(?i:all_?reduce|all_?gather|reduce_?scatter|all_?to_?all)', 'cross_device_reduce|nvshmem|deep_ep::']
+  communication: ['^(_Z\d+)?([nr]ccl|mscclKernel)', '(?i:all_?reduce|all_?gather|reduce_?scatter|all_?to_?all)', 'cross_device_reduce|nvshmem|deep_ep::|ep::in(ter|tra)node']
   elementwise: ['elementwise_kernel']
   fp32_product: ['sgemm|scudnn|_ffma|implicit_convolve|wgrad_alg\d_engine<float|dgrad\w{0,40}_engine<float']
   tensor_product: ['tensorop|[sh](884|1688|16816)|tf32|wmma']

@@ -56,6 +56,7 @@ def test_check(write, tmp_path):
     fast = write(wide(Launch(STREAM | {"ns": 100_000})), "fast.csv")
     assert api.check(fast, fail_on="uncoalesced_access").passed
     result = api.check(slow, baseline=frx.analyze(fast), max_regression=0.05, sarif="out.sarif")
+    assert not result
     assert [one.reason for one in result.gate.results] == ["new", "slower"]
     assert len(json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"]) == 2
 
@@ -130,7 +131,13 @@ def test_suggest_and_refine(tmp_path):
         (lambda path: api.analyze(path, blocks=3), TypeError, 'did you mean "block"'),
         (lambda path: api.check(path, max_regression=0.1), frx.FrxError, "need a baseline"),
         (lambda path: api.collect("python train.py"), frx.FrxError, "a list of words"),
-        (lambda path: api.refine(["true"], steps=1), frx.FrxError, "steps must be 5 or more"),
+        (lambda path: api.refine(["true"], steps=1), frx.FrxError, "steps must be a number of 5 or more"),
+        (lambda path: api.check(path, baseline=path, max_regression="5%"), frx.FrxError, "must be a number"),
+        (lambda path: api.analyze(path, limits={"sector_waste": "x"}), frx.FrxError, "must be a number"),
+        (lambda path: api.analyze(path, flags="-DX=1"), frx.FrxError, "a list of words"),
+        (lambda path: api.explain(api.analyze(path)), frx.FrxError, "not a Report"),
+        (lambda path: api.compare(path, api.analyze(path)), frx.FrxError, "only the baseline"),
+        (lambda path: api.annotate(PAIR / "bad.cu"), frx.FrxError, "no Nsight Compute file"),
         (lambda path: api.profile(), frx.FrxError, "either"),
         (lambda path: api.compare(path, []), frx.FrxError, "no input"),
         (lambda path: api.analyze(path, html=path), frx.FrxError, "is an input"),

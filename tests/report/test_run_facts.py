@@ -81,3 +81,19 @@ def test_a_traced_kernel_and_its_source_are_one_kernel(write, nvrtc):
     assert kernel.primary == "uncoalesced_access"
     assert all(metric.predicted for metric in kernel.metrics)
     assert any(command.startswith(f"frx compare {source} ") for step in report.next_steps for command in step.commands)
+
+
+def test_why_names_the_rows_that_an_input_lacks(run, write):
+    rules = write(RULE.format(detector="{when: wait.share > 0.3}"), "mine.yaml")
+    result = run("rules", "why", "mine", write(training().text(), "trace.json"), "--rules", rules)
+    assert "on the run: unknown\n  The input has no wait facts" in result.out
+
+
+def test_expert_parallel_kernels_are_communication(write):
+    player = Player()
+    for _ in range(4):
+        with player.step():
+            player.kernel(1000)
+            player.kernel(3000, "void moe::ep::internode::dispatch<false, 8>(int4*)")
+            player.item()
+    assert frx.analyze(write(player.text(), "trace.json")).primary == "exposed_communication"

@@ -142,3 +142,8 @@ def test_every_rule_can_be_shown_and_explained(run, write, setup):
         assert rule.title in run("rules", "show", rule.id).out
         assert run("rules", "why", rule.id, profile).out.startswith(rule.id)
     run("rules", "show", "small_gird").refused('did you mean "small_grid"')
+
+
+def test_a_file_of_nothing_but_mistakes_is_refused_after_the_first_hundred(run, write):
+    result = run("rules", "list", "--rules", write("version: 1\n" * 30_000, "rules.yaml"))
+    assert (result.status, result.err.count('duplicate key "version"')) == (1, 100)

@@ -5,7 +5,9 @@ from frx.device.nvrtc import load_nvrtc
 
 @pytest.fixture(autouse=True)
 def _nvrtc_alone(monkeypatch):
-    """These tests compile with NVRTC, and nvcc cannot step in unless a test lets it."""
-    if not load_nvrtc():
-        pytest.skip("NVRTC is not installed (the cuda extra)")
+    """Keep nvcc from stepping in unless a test lets it. Without NVRTC, a test skips only once it compiles."""
     monkeypatch.setenv("FRX_NVCC", "")
+    if not load_nvrtc():
+        monkeypatch.setattr(
+            "frx.sources.code.compile.load_nvrtc", lambda: pytest.skip("NVRTC is not installed (the cuda extra)")
+        )
