@@ -16,7 +16,7 @@ from frx.collect.record import digest
 from frx.errors import FrxError
 from frx.recorder.markers import FUNCTIONS, Refused, blocks_of, first_line, last_line, locate, statements
 from frx.sources.runs.formats.manifest import Manifest
-from frx.sources.runs.formats.recorded import Place, Recorded
+from frx.sources.runs.formats.recorded import Frame, Recorded
 from frx.sources.runs.passes.ranges import RangeTime
 
 MOST = 40
@@ -47,7 +47,7 @@ class SampledLine(NamedTuple):
 
     share: float
     phase: str
-    stack: tuple[Place, ...]  # from the line itself outwards
+    stack: tuple[Frame, ...]  # from the line itself outwards
 
     @property
     def file(self) -> str:
@@ -118,7 +118,7 @@ class Sources:
 def sampled_lines(recorded: Recorded) -> list[SampledLine]:
     """Return the user's lines that the stack samples found, the most frequent first."""
     total = sum(recorded.stacks.values())
-    by_line: defaultdict[Place, Counter[tuple[str, tuple[Place, ...]]]] = defaultdict(Counter)
+    by_line: defaultdict[Frame, Counter[tuple[str, tuple[Frame, ...]]]] = defaultdict(Counter)
     for (phase, stack), count in recorded.stacks.items():
         by_line[stack[0]][phase, stack] += count
     lines = []

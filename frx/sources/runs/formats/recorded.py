@@ -15,11 +15,11 @@ from frx.recorder.events import FORMAT_VERSION
 from frx.sources.runs.formats.step_log import HostStep, MarkerTime, StepLog, json_lines
 from frx.table.table import Note
 
-Place = tuple[str, int, str]  # a frame of a stack: file, line, function
+Frame = tuple[str, int, str]  # a frame of a stack: file, line, function
 _Whole = Annotated[int, msgspec.Meta(ge=0, le=1 << 62)]
 _Ranges = list[tuple[int, _Whole, _Whole, _Whole]]  # marker, nanoseconds, those outside other markers, entries
-_Stacks = list[tuple[_Whole, str, tuple[Place, ...]]]  # samples, phase, frames
-_Transfers = list[tuple[_Whole, str, str, Place]]  # samples, phase, call, frame
+_Stacks = list[tuple[_Whole, str, tuple[Frame, ...]]]  # samples, phase, frames
+_Transfers = list[tuple[_Whole, str, str, Frame]]  # samples, phase, call, frame
 _STEP_KINDS = ("marked", "update", "marked_other", "pass")  # how the recorder found a step, the surest way first
 
 
@@ -67,7 +67,7 @@ class Recorded:
     markers: dict[int, MarkerPlace] = field(default_factory=dict)
     fired: set[int] = field(default_factory=set)
     totals: dict[int, MarkerTotal] = field(default_factory=dict)  # by marker, in and out of steps
-    stacks: Counter[tuple[str, tuple[Place, ...]]] = field(default_factory=Counter)  # samples by phase and frames
+    stacks: Counter[tuple[str, tuple[Frame, ...]]] = field(default_factory=Counter)  # samples by phase and frames
     exported: list[str] = field(default_factory=list)
     others: list[dict[str, Any]] = field(default_factory=list)  # what a tuner asked to be told
     gpu_name: str | None = None
