@@ -10,7 +10,7 @@ from typing import Unpack
 
 from frx.api.call import Call
 from frx.api.options import BenchOptions, PathLike, Paths, paths_of, require_at_least
-from frx.bench.child import Device, find_device
+from frx.bench.child import LocalGpu, find_device
 from frx.bench.pair import SourcePair
 from frx.bench.result import Bench
 from frx.bench.sampling import Plan, plan_from
@@ -89,7 +89,7 @@ def find_target(call: Call) -> GpuTarget:
     """Return the local GPU, or else the one to compile for, with the reason that there is none."""
     setup = call.setup
     device = find_device()
-    if not isinstance(device, Device):
+    if not isinstance(device, LocalGpu):
         return GpuTarget(setup, None, str(device))
     if setup.model and setup.model.cc not in (None, device.identity.cc):
         call.warn(f"code is compiled for the GPU at hand, {device.identity.name}, and not for {setup.model.text}")

@@ -29,7 +29,7 @@ _TEMPLATE_BY_FILE = {
 }
 _MAX_SOURCE = 4 << 20
 
-SourceFile = tuple[str, str]  # its name and its text
+NamedText = tuple[str, str]  # of a source file
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def ask(
 
 
 def write_brief(
-    report: Report, folder: Path, sources: Sequence[SourceFile] = (), everything: bool = False
+    report: Report, folder: Path, sources: Sequence[NamedText] = (), everything: bool = False
 ) -> list[Path]:
     if folder.exists() and not folder.is_dir():
         raise FrxError(f"{folder} is a file; give a folder for the brief")

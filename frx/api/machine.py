@@ -16,7 +16,7 @@ from frx.outputs import check_output, protect, protecting_inputs
 from frx.rulebook.ncu_metrics import FULL
 
 if TYPE_CHECKING:
-    from frx.device.doctor import Part
+    from frx.device.doctor import ToolStatus
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class NcuCommand:
     shell: str  # the command, quoted
 
 
-def doctor() -> list[Part]:
+def doctor() -> list[ToolStatus]:
     """Return the state of each optional tool, and how to mend it."""
     from frx.device.doctor import examine
     from frx.sources.ncu.log import PERMISSION_REMEDY

@@ -27,7 +27,7 @@ from frx.tune.kernels import KernelSearch
 from frx.tune.ledger import Ledger
 from frx.tune.loss import LossCheck
 from frx.tune.result import Tuning
-from frx.tune.runs import FEWEST_STEPS, Runner, Window, usual_steps
+from frx.tune.runs import FEWEST_STEPS, Runner, TrialSteps, usual_steps
 from frx.tune.script_edits import script_edits
 from frx.tune.space import Space
 from frx.tune.training import Policy, Search, in_order
@@ -172,8 +172,8 @@ def _tune_training(
 
 
 def _policy(goal: _Goal, training: TrainingOptions, limits: Mapping[str, float]) -> Policy:
-    final = Window(training.warmup_steps, training.measure_steps or usual_steps())
-    race = Window(training.race_warmup_steps, training.race_measure_steps or max(final.steps // 2, FEWEST_STEPS))
+    final = TrialSteps(training.warmup_steps, training.measure_steps or usual_steps())
+    race = TrialSteps(training.race_warmup_steps, training.race_measure_steps or max(final.steps // 2, FEWEST_STEPS))
     loss = LossCheck(
         limits["tight_loss"],
         _given_or(training.max_final_loss_regression, limits["loss_regression"]),

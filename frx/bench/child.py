@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
-from frx.bench.job import Job, Outcome
+from frx.bench.job import Job, JobResult
 from frx.bench.worker import NO_KERNEL, RUNNING
 from frx.device.driver import Identity, NoGpuError
 from frx.errors import FrxError
@@ -29,7 +29,7 @@ _START = (
 
 
 @dataclass(frozen=True)
-class Device:
+class LocalGpu:
     """The local GPU."""
 
     identity: Identity
@@ -68,11 +68,11 @@ class _Progress:
             elif line.strip():
                 self.last_line = line.decode(errors="replace").strip()[:300]
 
-    def failure(self, status: str, reason: str) -> Outcome:
+    def failure(self, status: str, reason: str) -> JobResult:
         """Return an outcome that blames the running kernel, or else the job as a whole."""
         if self.running == NO_KERNEL:
-            return Outcome(error=reason)
-        return Outcome(failures={self.running: (status, reason)})
+            return JobResult(error=reason)
+        return JobResult(failures={self.running: (status, reason)})
 
 
 def worker_command(job: Job | None, folder: Path) -> list[str]:
@@ -82,18 +82,18 @@ def worker_command(job: Job | None, folder: Path) -> list[str]:
     return [sys.executable, "-P", "-c", _START, str(root), str(folder / "job"), str(folder / "answer")]
 
 
-def find_device() -> Device | NoGpuError:
+def find_device() -> LocalGpu | NoGpuError:
     """Return the local GPU, or the reason that there is none."""
     answer = _ask_worker(None, _FIND_DEVICE_S, _FIND_DEVICE_S)
-    if isinstance(answer, Outcome):
+    if isinstance(answer, JobResult):
         return NoGpuError(f"no GPU can be used: {answer.error}")
-    return answer if isinstance(answer, NoGpuError) else Device(*answer)
+    return answer if isinstance(answer, NoGpuError) else LocalGpu(*answer)
 
 
-def run_job(job: Job) -> Outcome:
+def run_job(job: Job) -> JobResult:
     """Return the outcome, or raise if the job as a whole failed."""
     answer = _ask_worker(job, job.plan.timeout_s if job.plan else _HOST_WORK_S, _HOST_WORK_S)
-    if not isinstance(answer, Outcome):
+    if not isinstance(answer, JobResult):
         raise FrxError(str(answer))
     if answer.error:
         raise FrxError(answer.error)

@@ -29,7 +29,7 @@ class Job:
 
 
 @dataclass
-class Outcome:
+class JobResult:
     """What came of a job. Tune folders store it, field by field."""
 
     times: dict[int, list[float]] = field(default_factory=dict)  # by kernel, of those that stayed right

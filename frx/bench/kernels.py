@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from frx.bench.job import BASELINE_INDEX, Outcome
+from frx.bench.job import BASELINE_INDEX, JobResult
 from frx.bench.result import Bench, Contender
 from frx.rulebook.gpu import Gpu
 from frx.table.table import Note
@@ -14,7 +14,7 @@ _THROTTLES = {0x4: "power cap", 0x8: "hardware slowdown", 0x20: "heat", 0x40: "h
 
 
 def kernel_bench(
-    labels: tuple[str, str], outcome: Outcome, at: int, gpu: Gpu, confidence: float, bytes_moved: int | None = None
+    labels: tuple[str, str], outcome: JobResult, at: int, gpu: Gpu, confidence: float, bytes_moved: int | None = None
 ) -> Bench:
     """Return the bench of a job's kernel `at` against its baseline."""
     baseline_label, candidate_label = labels
@@ -50,7 +50,7 @@ def _with_bandwidth(side: Contender, bench: Bench) -> Contender:
     return replace(side, bandwidth=bandwidth, bandwidth_share=share, above_peak=share > 1)
 
 
-def _doubts(bench: Bench, outcome: Outcome, gpu: Gpu) -> Iterator[Note]:
+def _doubts(bench: Bench, outcome: JobResult, gpu: Gpu) -> Iterator[Note]:
     for side in (bench.baseline, bench.candidate):
         if side.above_peak:
             yield Note(

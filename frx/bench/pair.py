@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from frx.bench.child import Device, run_job, worker_command
+from frx.bench.child import LocalGpu, run_job, worker_command
 from frx.bench.job import Job
 from frx.bench.kernels import kernel_bench
 from frx.bench.prepare import buffers_of, bytes_stated, compile_kernel, kernels_in, read_unit
@@ -78,7 +78,7 @@ class SourcePair:
         baseline, candidate = map(Contender, self._labels)
         return Bench("kernels" if self._job else "programs", baseline, candidate)
 
-    def bench(self, device: Device, plan: Plan) -> Bench:
+    def bench(self, device: LocalGpu, plan: Plan) -> Bench:
         gpu = self._target.gpu
         if self._job:
             outcome = run_job(replace(self._job, plan=plan))

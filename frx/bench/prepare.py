@@ -27,7 +27,7 @@ from frx.sources.code.ptx.walk import names_used
 from frx.sources.code.reader import LIBRARY
 from frx.sources.code.source.device_only import DeviceOnly
 from frx.sources.code.source.kernels import SourceKernel, find_kernels
-from frx.sources.code.source.tree import Source
+from frx.sources.code.source.tree import SourceFile
 from frx.sources.code.text import read_code
 from frx.sources.stream import open_stream
 
@@ -70,7 +70,7 @@ def read_unit(source: Path, options: StaticOptions) -> DeviceOnly:
         if stream.head.looks_binary or source.suffix in (".ptx", ".csv", ".json"):
             raise FrxError(f"{source} is not CUDA source; `frx compare` takes profiles, traces and PTX")
         text = read_code(stream)
-    return DeviceOnly(Source(str(source), text, options.compile.defines), options.compile.includes)
+    return DeviceOnly(SourceFile(str(source), text, options.compile.defines), options.compile.includes)
 
 
 def kernels_in(unit: DeviceOnly) -> list[SourceKernel]:

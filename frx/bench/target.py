@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from frx.bench.child import Device
+from frx.bench.child import LocalGpu
 from frx.rulebook.gpu import Gpu, default_gpu
 from frx.rulebook.setup import Setup
 from frx.sources.code.options import StaticOptions
@@ -17,7 +17,7 @@ class GpuTarget:
     """The GPU that is at hand, or else the one that the options name."""
 
     setup: Setup
-    device: Device | None
+    device: LocalGpu | None
     why_no_device: str | None = None
 
     @cached_property

@@ -18,7 +18,7 @@ import numpy as np
 
 from frx.bench.buffers import Bytes
 from frx.bench.fixture import BenchFixture
-from frx.bench.job import BASELINE_INDEX, Job, Outcome
+from frx.bench.job import BASELINE_INDEX, Job, JobResult
 from frx.bench.sampling import Plan, Timer, sample
 from frx.device.driver import Driver, DriverError, Identity, NoGpuError
 from frx.device.nvml import Nvml
@@ -38,9 +38,9 @@ class _JobRun:
         self._driver = driver
         self._timers: dict[int, Timer] = {}
         self._running = NO_KERNEL
-        self._outcome = Outcome()
+        self._outcome = JobResult()
 
-    def run(self) -> Outcome:
+    def run(self) -> JobResult:
         outcome = self._outcome
         try:
             self._fixture = BenchFixture(self._driver, self._job.buffers)
@@ -174,7 +174,7 @@ class _JobRun:
         nvml.close()
 
 
-def _answer(job: Job | None) -> Outcome | tuple[Identity, float] | NoGpuError:
+def _answer(job: Job | None) -> JobResult | tuple[Identity, float] | NoGpuError:
     """Run the job. Without one, return the GPU and the seconds that its context takes to make."""
     start = time.perf_counter()
     try:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from frx.atomic import write_atomically
 from frx.errors import FrxError
 from frx.paths import cache_folder
-from frx.rulebook.ncu_metrics import Request
+from frx.rulebook.ncu_metrics import MetricRequest
 
 PROFILE_SUFFIXES = (".csv", ".txt", ".log")  # what a new profile may replace
 PLACEHOLDER = ("./your_app",)
@@ -70,7 +70,7 @@ class Filters:
         return [*given, *self.extra]
 
 
-def ncu_options(request: Request, filters: Filters) -> list[str]:
+def ncu_options(request: MetricRequest, filters: Filters) -> list[str]:
     words = ["--csv", "--page", "raw", "--print-units", "base"]
     if request.instances:
         words += ["--print-metric-instances", "details"]

@@ -10,7 +10,7 @@ from frx.collect.ncu_command import Filters, ncu_options
 from frx.device.ncu import InstalledNcu, installed_ncu
 from frx.device.nvml import Nvml
 from frx.rulebook.gpu_specs import Model
-from frx.rulebook.ncu_metrics import Request, all_chips, preset_facts, request, target_chips
+from frx.rulebook.ncu_metrics import MetricRequest, all_chips, preset_facts, request, target_chips
 from frx.rulebook.setup import Setup
 
 _READS_CONFIG_FILES = (2023, 1)
@@ -19,7 +19,7 @@ _READS_CONFIG_FILES = (2023, 1)
 @dataclass(frozen=True)
 class NcuPlan:
     options: list[str]
-    request: Request
+    request: MetricRequest
     chips: tuple[str, ...]
     notes: tuple[str, ...]  # what the user should know before it runs
 

@@ -13,7 +13,7 @@ _LONGEST_LINE = 1 << 16
 _PATIENCE_S = 5  # for a process that outlives the workload, and keeps its stream open
 
 
-class Log:
+class WorkloadLog:
     """The workload's output, without its secrets. Past half its limit, the file becomes NAME.1 and a new one begins."""
 
     def __init__(self, path: Path, limit: int, hide_secrets: Callable[[bytes], bytes]) -> None:
@@ -41,7 +41,7 @@ class Log:
 class Relay:
     """One of the workload's two streams. It is a terminal if ours is, so that colours and progress bars stay."""
 
-    def __init__(self, ours: int | None, log: Log) -> None:
+    def __init__(self, ours: int | None, log: WorkloadLog) -> None:
         self._ours = ours
         self._log = log
         if ours is not None and sys.platform != "win32" and os.isatty(ours):

@@ -18,7 +18,7 @@ from frx.atomic import copy_atomically
 from frx.collect import scratch
 from frx.collect.bundle import Bundle, now
 from frx.collect.health import HealthSampler
-from frx.collect.output import Log
+from frx.collect.output import WorkloadLog
 from frx.collect.protection import RECORDER, protected_command, protection_in_force
 from frx.collect.settings import Detail
 from frx.collect.supervise import Ending, NotStartedError, supervise
@@ -89,7 +89,7 @@ class _Launch:
     bundle: Bundle
     command: Sequence[str]
     environment: Mapping[str, str]
-    log: Log
+    log: WorkloadLog
     temporary: Path
 
 
@@ -145,7 +145,7 @@ def _prepare(request: Request, folder: Path, temporary: Path, stack: contextlib.
         environment |= scratch.scratch_environment(temporary, writable) | dict(trial.environment)
         environment["TMPDIR"] = stack.enter_context(scratch.short_name(environment["TMPDIR"]))
         command = protected_command(command, environment, writable)
-    log = Log(bundle.log, int(request.detail.max_log_mb * (1 << 20)), LogFilter(request.command, os.environ))
+    log = WorkloadLog(bundle.log, int(request.detail.max_log_mb * (1 << 20)), LogFilter(request.command, os.environ))
     return _Launch(bundle, command, environment, log, temporary)
 
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from frx.collect import reaper
-from frx.collect.output import Log, Relay
+from frx.collect.output import Relay, WorkloadLog
 from frx.errors import FrxError
 
 _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")  # these go to the whole group, as from a terminal
@@ -37,7 +37,7 @@ class Ending:
 def supervise(
     command: Sequence[str],
     environment: Mapping[str, str],
-    log: Log,
+    log: WorkloadLog,
     temporary: Path,
     started: Callable[[int], None],
     is_trial: bool = False,

@@ -29,7 +29,7 @@ _NO_KERNEL_TIMED = "bench and tune time no kernel; predictions still work"
 
 
 @dataclass(frozen=True)
-class Part:
+class ToolStatus:
     name: str
     present: bool | None  # None: it cannot be told, or does not apply
     detail: str
@@ -37,7 +37,7 @@ class Part:
     remedy: str = ""
 
 
-def examine(permission_remedy: str) -> list[Part]:
+def examine(permission_remedy: str) -> list[ToolStatus]:
     return [
         _ncu(),
         _driver(),
@@ -59,80 +59,82 @@ def _read(path: Path) -> str:
         return ""
 
 
-def _ncu() -> Part:
+def _ncu() -> ToolStatus:
     remedy = (
         "Install Nsight Compute (in the CUDA toolkit, or conda-forge's nsight-compute); put it on PATH or in $FRX_NCU."
     )
     without = f"no live profiling; {_SAVED_FILES}"
     if not (ncu := find_ncu()):
-        return Part("ncu", False, why_no_ncu(), without, remedy)
+        return ToolStatus("ncu", False, why_no_ncu(), without, remedy)
     if not (installed := installed_ncu(ncu)):
-        return Part("ncu", False, f"{ncu} does not run, or --version gave no version", without, remedy)
-    return Part("ncu", True, f"{installed.version} at {ncu}")
+        return ToolStatus("ncu", False, f"{ncu} does not run, or --version gave no version", without, remedy)
+    return ToolStatus("ncu", True, f"{installed.version} at {ncu}")
 
 
-def _driver() -> Part:
+def _driver() -> ToolStatus:
     if version := driver_version():
-        return Part("driver", True, f"supports CUDA {show_version(version)}")
+        return ToolStatus("driver", True, f"supports CUDA {show_version(version)}")
     without = f"no kernel can run here; {_SAVED_FILES}"
     remedy = "Install NVIDIA's driver. In a container, pass --gpus all; under WSL2, install it on the Windows side."
-    return Part("driver", False, "the CUDA driver library cannot be loaded", without, remedy)
+    return ToolStatus("driver", False, "the CUDA driver library cannot be loaded", without, remedy)
 
 
-def _permission(remedy: str) -> Part:
+def _permission(remedy: str) -> ToolStatus:
     name = "counter permission"
     restricted = re.search(r"RmProfilingAdminOnly: *(\d)", _read(_DRIVER_PARAMETERS))
     if not restricted:
         detail = "cannot be told, since no Linux driver states it"
-        return Part(name, None, detail, remedy=f"If ncu says ERR_NVGPUCTRPERM: {remedy}")
+        return ToolStatus(name, None, detail, remedy=f"If ncu says ERR_NVGPUCTRPERM: {remedy}")
     if restricted[1] == "0":
-        return Part(name, True, "counters are open to all users")
+        return ToolStatus(name, True, "counters are open to all users")
     capabilities = re.search(r"CapEff:\s*([0-9a-f]+)", _read(_PROCESS_STATUS))
     if capabilities and int(capabilities[1], 16) & _CAP_SYS_ADMIN:
-        return Part(name, True, "counters need CAP_SYS_ADMIN, which this process has")
+        return ToolStatus(name, True, "counters need CAP_SYS_ADMIN, which this process has")
     without = f"ncu stops with ERR_NVGPUCTRPERM; {_SAVED_FILES}"
-    return Part(name, False, "counters are for administrators only", without, remedy)
+    return ToolStatus(name, False, "counters are for administrators only", without, remedy)
 
 
-def _bindings() -> Part:
+def _bindings() -> ToolStatus:
     name = "cuda-bindings"
     version = bindings_version()
     if not version:
-        return Part(name, False, "not installed", "no NVRTC, and no kernel is timed", install_advice())
+        return ToolStatus(name, False, "not installed", "no NVRTC, and no kernel is timed", install_advice())
     if problem := mismatch(name, version):
-        return Part(name, False, problem, _NO_KERNEL_TIMED, remedy_for_mismatch())
-    return Part(name, True, show_version(version))
+        return ToolStatus(name, False, problem, _NO_KERNEL_TIMED, remedy_for_mismatch())
+    return ToolStatus(name, True, show_version(version))
 
 
-def _nvrtc() -> Part:
+def _nvrtc() -> ToolStatus:
     nvrtc = load_nvrtc()
     if not nvrtc:
         without = ".cu files are compiled by nvcc, or else judged by their text"
-        return Part("NVRTC", False, "not found", without, install_advice())
+        return ToolStatus("NVRTC", False, "not found", without, install_advice())
     if problem := mismatch("NVRTC", nvrtc.version):
-        return Part("NVRTC", False, problem, _NO_KERNEL_TIMED, remedy_for_mismatch())
+        return ToolStatus("NVRTC", False, problem, _NO_KERNEL_TIMED, remedy_for_mismatch())
     detail = show_version(nvrtc.version)
     if not nvrtc.include_folders:
         detail += "; without the CUDA headers, so cuda_fp16.h and mma.h need nvcc"
-    return Part("NVRTC", True, detail)
+    return ToolStatus("NVRTC", True, detail)
 
 
-def _nvcc() -> Part:
+def _nvcc() -> ToolStatus:
     nvcc = find_toolkit_program("nvcc")
     if not nvcc:
         without = "no whole programs are built; NVRTC compiles the kernels of most files"
-        return Part("nvcc", False, "not found", without, "Install the CUDA toolkit; put nvcc on PATH or in $FRX_NVCC.")
+        return ToolStatus(
+            "nvcc", False, "not found", without, "Install the CUDA toolkit; put nvcc on PATH or in $FRX_NVCC."
+        )
     if problem := mismatch("nvcc", nvcc_version(nvcc)):
-        return Part("nvcc", False, problem, "no whole program can run here", remedy_for_mismatch(is_toolkit=True))
-    return Part("nvcc", True, str(nvcc))
+        return ToolStatus("nvcc", False, problem, "no whole program can run here", remedy_for_mismatch(is_toolkit=True))
+    return ToolStatus("nvcc", True, str(nvcc))
 
 
-def _nvml() -> Part:
+def _nvml() -> ToolStatus:
     without = f"no GPU health readings; {_SAVED_FILES}"
     try:
         import pynvml
     except ImportError:
-        return Part("NVML", False, "pynvml is not installed", without, "pip install nvidia-ml-py")
+        return ToolStatus("NVML", False, "pynvml is not installed", without, "pip install nvidia-ml-py")
     try:
         pynvml.nvmlInit()
         try:
@@ -140,18 +142,20 @@ def _nvml() -> Part:
         finally:
             pynvml.nvmlShutdown()
     except (pynvml.NVMLError, UnicodeDecodeError) as error:
-        return Part("NVML", False, str(error), without, "It comes with the driver. After a driver update, reboot.")
-    return Part("NVML", True, detail)
+        return ToolStatus(
+            "NVML", False, str(error), without, "It comes with the driver. After a driver update, reboot."
+        )
+    return ToolStatus("NVML", True, detail)
 
 
-def _package(name: str, without: str) -> Part:
+def _package(name: str, without: str) -> ToolStatus:
     if version := package_version(name):
-        return Part(name, True, version)
-    return Part(name, False, "not installed", without, f"pip install {name}")
+        return ToolStatus(name, True, version)
+    return ToolStatus(name, False, "not installed", without, f"pip install {name}")
 
 
-def _wsl() -> Part:
+def _wsl() -> ToolStatus:
     if "microsoft" not in platform.release().lower():
-        return Part("WSL2", None, "not under WSL2")
+        return ToolStatus("WSL2", None, "not under WSL2")
     remedy = "Use a Windows driver of 525 or later, and allow GPU performance counters in the NVIDIA Control Panel."
-    return Part("WSL2", None, "running under WSL2", "NVML may lack utilization here", remedy)
+    return ToolStatus("WSL2", None, "running under WSL2", "NVML may lack utilization here", remedy)

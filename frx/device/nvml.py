@@ -21,7 +21,7 @@ class Card:
     name: str | None
 
 
-class Reading(NamedTuple):
+class GpuSample(NamedTuple):
     """One sample of a GPU, in the order and the units of COLUMNS."""
 
     uuid: str
@@ -91,13 +91,13 @@ class Nvml:
         running = self._api.nvmlDeviceGetComputeRunningProcesses
         return [card for card in self.cards if any(one.pid in pids for one in self._ask(running, card.handle) or ())]
 
-    def sample(self, card: Card) -> Reading:
+    def sample(self, card: Card) -> GpuSample:
         api = self._api
         rates = self._ask(api.nvmlDeviceGetUtilizationRates, card.handle)
         memory = self._ask(api.nvmlDeviceGetMemoryInfo, card.handle)
         milliwatts = self._ask(api.nvmlDeviceGetPowerUsage, card.handle)
         reasons = self._clock_event_reasons(card)
-        return Reading(
+        return GpuSample(
             uuid=card.uuid,
             name=card.name and card.name.replace(",", " "),
             gpu_percent=rates.gpu if rates else None,

@@ -20,7 +20,7 @@ from frx.expr.syntax import AGGREGATES, CONSTANTS, Expression, function_name, is
 Array = NDArray[Any]
 
 
-class Rows(Protocol):
+class Columns(Protocol):
     """What an expression is evaluated against."""
 
     @property
@@ -29,7 +29,7 @@ class Rows(Protocol):
     def column(self, name: str) -> Array:
         """Return one value per row."""
 
-    def inner(self, names: tuple[str, ...]) -> tuple[Rows, Array]:
+    def inner(self, names: tuple[str, ...]) -> tuple[Columns, Array]:
         """Return the finer rows on which `names` live, and for each the index of its row here."""
 
 
@@ -94,12 +94,12 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
 }
 
 
-def evaluate(expression: Expression, rows: Rows) -> Array:
+def evaluate(expression: Expression, rows: Columns) -> Array:
     with np.errstate(all="ignore"):
         return _value(expression.tree, rows)
 
 
-def unknown_names(expression: Expression, rows: Rows, row: int) -> list[str]:
+def unknown_names(expression: Expression, rows: Columns, row: int) -> list[str]:
     """Return the names whose absence leaves `expression` unknown in one row."""
 
     def blame(node: ast.expr) -> list[str]:
@@ -115,7 +115,7 @@ def unknown_names(expression: Expression, rows: Rows, row: int) -> list[str]:
         return list(dict.fromkeys(blame(expression.tree)))
 
 
-def _value(node: ast.expr, rows: Rows) -> Array:
+def _value(node: ast.expr, rows: Columns) -> Array:
     match node:
         case ast.Constant(value=str(text)):
             return np.full(rows.size, text, dtype=object)
@@ -159,7 +159,7 @@ def _connect(values: list[Array], decisive: float) -> Array:
     return np.where((stacked == decisive).any(axis=0), decisive, undecided)
 
 
-def _aggregate(name: str, argument: ast.expr, rows: Rows) -> Array:
+def _aggregate(name: str, argument: ast.expr, rows: Columns) -> Array:
     """Aggregate the known values of finer rows. With none known the result is unknown, not zero."""
     inner, owner = rows.inner(names_in(argument))
     values = _value(argument, inner)

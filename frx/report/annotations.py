@@ -13,7 +13,7 @@ from frx.report.describer import Describer
 from frx.report.locations import location_of
 from frx.report.model import Location
 from frx.rulebook.scoping import detector_scope
-from frx.sources.ncu.profile import Instruction, Listing, Profile
+from frx.sources.ncu.profile import Listing, Profile, SassInstruction
 
 _KIND_BY_FILTER = {"access": "Access", "stall": "Stall"}  # "warning" keeps those of any kind
 
@@ -27,7 +27,7 @@ class _Warning:
 @dataclass(frozen=True)
 class AnnotatedLine:
     number: int  # from 1 within the launch, whatever is filtered out
-    instruction: Instruction
+    instruction: SassInstruction
     location: Location
     kinds: tuple[str, ...]
     messages: tuple[str, ...]

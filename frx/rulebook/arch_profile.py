@@ -22,7 +22,7 @@ _USED = {*PEAKS, *_PERCENT_LIMITS, "arch_family", "display_name", "limits"}
 _NESTED_FIELDS = ("limits", "classifier_thresholds")
 
 
-class Overrides(Struct, frozen=True):
+class GpuOverrides(Struct, frozen=True):
     peaks: Mapping[str, float]
     limits: Mapping[str, float]
     family: str | None
@@ -35,7 +35,7 @@ class ArchProfile(Struct, frozen=True):
     entries: tuple[tuple[Model, Mapping[str, Any]], ...]
     for_every_gpu: Mapping[str, Any]
 
-    def overrides(self, family: str | None, cc: str | None, product: Product | None) -> Overrides | None:
+    def overrides(self, family: str | None, cc: str | None, product: Product | None) -> GpuOverrides | None:
         """Return what applies to one GPU: its family's fields, then its target's, its product's, and the rest."""
         fields: dict[str, Any] = {}
         for model, entry in sorted(self.entries, key=lambda item: _narrowness(item[0])):
@@ -46,7 +46,7 @@ class ArchProfile(Struct, frozen=True):
         if not fields:
             return None
         percents = {limit: fields[key] / 100 for key, limit in _PERCENT_LIMITS.items() if key in fields}
-        return Overrides(
+        return GpuOverrides(
             {kind: fields[key] * scale for key, (kind, scale) in PEAKS.items() if key in fields},
             percents | fields.get("limits", {}),
             fields.get("arch_family", "").lower() or None,

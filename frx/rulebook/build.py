@@ -128,7 +128,7 @@ class Builder:
             for at, item in enumerate(data.get("actions", []))
         )
         checks = (
-            model.Check(item["fact"], direction, self._parsed(item[direction], spot / "validate" / at / direction))
+            model.FixTarget(item["fact"], direction, self._parsed(item[direction], spot / "validate" / at / direction))
             for at, item in enumerate(data.get("validate", []))
             for direction in _DIRECTIONS
             if direction in item

@@ -112,7 +112,7 @@ class Action(Struct, frozen=True):
     risk: str | None = None
 
 
-class Check(Struct, frozen=True):
+class FixTarget(Struct, frozen=True):
     """What a fact should do once the fix is in."""
 
     fact: str
@@ -137,7 +137,7 @@ class Rule(Struct, frozen=True):
     warning: str | None = None
     unless: str | None = None
     actions: tuple[Action, ...] = ()
-    checks: tuple[Check, ...] = ()
+    checks: tuple[FixTarget, ...] = ()
     supersedes: tuple[str, ...] = ()
     explain: str | None = None
     tests: tuple[RuleTest, ...] = ()

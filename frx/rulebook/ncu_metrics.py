@@ -32,19 +32,19 @@ _SUFFIX = re.compile(
 _PLAIN = re.compile(r"(launch|device|derived|sass|profiler)__|memory_|(thread_)?inst_executed|\w+__(pcsamp|maximum)_")
 
 
-class Request(Struct, frozen=True):
+class MetricRequest(Struct, frozen=True):
     """What to ask ncu for."""
 
     metrics: tuple[str, ...]
     sections: tuple[str, ...]
     instances: bool
 
-    def with_counters(self, known: Collection[str]) -> Request:
+    def with_counters(self, known: Collection[str]) -> MetricRequest:
         """Return it without the hardware counters that an ncu does not list."""
         kept = (metric for metric in self.metrics if _PLAIN.match(metric) or metric.partition(".")[0] in known)
         return replace(self, metrics=tuple(kept))
 
-    def for_release(self, release: tuple[int, ...] = ()) -> Request:
+    def for_release(self, release: tuple[int, ...] = ()) -> MetricRequest:
         """Return it without the names that came after a release of ncu; by default, after any."""
         return replace(self, metrics=tuple(one for one in self.metrics if RECENT_NAMES.get(one, ()) <= release))
 
@@ -102,7 +102,7 @@ def preset_facts(book: Rulebook, preset: str) -> list[str]:
     return [name for name, fact in book.facts.items() if preset == FULL or {preset, EVERY_PRESET} & {*fact.ncu.presets}]
 
 
-def request(book: Rulebook, facts: Iterable[str], chips: Sequence[str]) -> Request:
+def request(book: Rulebook, facts: Iterable[str], chips: Sequence[str]) -> MetricRequest:
     metrics: set[str] = set()
     sections = set()
     instances = False
@@ -114,7 +114,7 @@ def request(book: Rulebook, facts: Iterable[str], chips: Sequence[str]) -> Reque
         elif existing := [metric for metric in fact.ncu.metrics if chips_with(metric) >= set(chips)]:
             metrics.update(existing)  # an older ncu may know only one of the names
             instances |= bool(fact.ncu.instances)
-    return Request(tuple(sorted(metrics)), tuple(sorted(sections)), instances)
+    return MetricRequest(tuple(sorted(metrics)), tuple(sorted(sections)), instances)
 
 
 def recipe(book: Rulebook, names: Iterable[str]) -> list[str]:

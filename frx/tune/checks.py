@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from frx.table.table import Note
 from frx.tune.loss import LossCheck
-from frx.tune.runs import Measured, Window
+from frx.tune.runs import Measured, TrialSteps
 
 _FIRST_EPOCH_ONLY = (
     "No epoch was seen to end. Evaluation, restarts of workers and a dataset's own cache can make the whole job gain "
@@ -12,7 +12,7 @@ _FIRST_EPOCH_ONLY = (
 )
 
 
-def checks_made(baseline: Measured, window: Window, loss: LossCheck, noise: float) -> dict[str, str]:
+def checks_made(baseline: Measured, window: TrialSteps, loss: LossCheck, noise: float) -> dict[str, str]:
     """Describe each check. `noise` is the largest distance between the losses of two runs of the baseline."""
     return {
         "time": _time_covered(window, baseline.epoch_steps),
@@ -21,14 +21,14 @@ def checks_made(baseline: Measured, window: Window, loss: LossCheck, noise: floa
     }
 
 
-def epoch_note(window: Window, epoch_steps: int | None) -> Note | None:
+def epoch_note(window: TrialSteps, epoch_steps: int | None) -> Note | None:
     """Return a warning if the trials never got past the first epoch."""
     if epoch_steps and epoch_steps < window.total:
         return None
     return Note("first_epoch_only", _FIRST_EPOCH_ONLY)
 
 
-def _time_covered(window: Window, epoch_steps: int | None) -> str:
+def _time_covered(window: TrialSteps, epoch_steps: int | None) -> str:
     steps = f"steps {window.warm_up + 1} to {window.total}"
     if epoch_steps and window.warm_up % epoch_steps == 0 and window.steps % epoch_steps == 0:
         return f"{steps}, which are whole epochs, with all that runs between them"

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from frx.bench.child import run_job
-from frx.bench.job import BASELINE_INDEX, Job, Outcome
+from frx.bench.job import BASELINE_INDEX, Job, JobResult
 from frx.bench.kernels import kernel_bench
 from frx.bench.prepare import buffers_of, bytes_stated
 from frx.bench.ratio import Ratio
@@ -120,7 +120,7 @@ class KernelSearch:
         """Time variants in one job with the baseline, and update their rows. Return the benches of the right ones."""
         gpu = self._target.gpu
         key = [status, gpu.name, [self._space.key(row.settings) for row in rows], plan.rounds]
-        outcome = self._ledger.trial(key, Outcome, lambda _: run_job(self._job(rows, plan)))
+        outcome = self._ledger.trial(key, JobResult, lambda _: run_job(self._job(rows, plan)))
         benches = {}
         for at, row in enumerate(rows, 1):
             has_result = at in outcome.times or at in outcome.failures or BASELINE_INDEX in outcome.failures

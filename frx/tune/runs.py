@@ -35,7 +35,7 @@ _COMPILE_GRACE_S = 1200
 
 
 @dataclass(frozen=True)
-class Window:
+class TrialSteps:
     """The steps of a trial: first those that are not timed, and then those that are."""
 
     warm_up: int
@@ -98,7 +98,7 @@ class Runner:
         self._writable = writable
         self._survey = Survey(Measured(), [])
 
-    def survey(self, window: Window, diagnose: Callable[[Collected], list[str]]) -> Survey:
+    def survey(self, window: TrialSteps, diagnose: Callable[[Collected], list[str]]) -> Survey:
         """Run the script unchanged and in full detail, before any trial.
 
         That also warms the file cache, which the first timed run would otherwise pay for.
@@ -109,7 +109,7 @@ class Runner:
             raise FrxError(f"the script cannot be tuned: {self._survey.measured.rejection}")
         return self._survey
 
-    def _surveyed(self, window: Window, diagnose: Callable[[Collected], list[str]]) -> Survey:
+    def _surveyed(self, window: TrialSteps, diagnose: Callable[[Collected], list[str]]) -> Survey:
         collected, wall_s = self._record("baseline", {}, window, self._detail)
         require_steps(collected)
         report = _recorder_report(collected)
@@ -125,7 +125,7 @@ class Runner:
             callers=[list(map(tuple, loader["callers"])) for loader in loaders],
         )
 
-    def run(self, settings: Settings, window: Window, repeat: str) -> Measured:
+    def run(self, settings: Settings, window: TrialSteps, repeat: str) -> Measured:
         """Time the script with these settings. `repeat` tells apart trials that are otherwise the same."""
 
         def run(name: str) -> Measured:
@@ -143,7 +143,7 @@ class Runner:
             return None
         return _TIMEOUT_FACTOR * usual_s + (_COMPILE_GRACE_S if "compile" in settings else _GRACE_S)
 
-    def _record(self, name: str, settings: Settings, window: Window, detail: Detail) -> tuple[Collected, float]:
+    def _record(self, name: str, settings: Settings, window: TrialSteps, detail: Detail) -> tuple[Collected, float]:
         """Run the script into the folder `name`. Return what was recorded, and the seconds that it took."""
         folder = self._ledger.folder / name
         shutil.rmtree(folder, ignore_errors=True)  # of a trial that was interrupted
@@ -192,7 +192,7 @@ def _main_loaders(report: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [loader for loader in loaders if loader["fetched"] > _MAIN_LOADER_SHARE * loaders[0]["fetched"]]
 
 
-def _measured(collected: Collected, settings: Settings, window: Window, wall_s: float) -> Measured:
+def _measured(collected: Collected, settings: Settings, window: TrialSteps, wall_s: float) -> Measured:
     logs = collected.recorded.logs  # one for each rank
     report = _recorder_report(collected)
     first_rank = min(logs, key=lambda log: log.rank or 0, default=StepLog())

@@ -12,7 +12,7 @@ from frx.recorder.overrides import ALLOCATOR
 from frx.rulebook.candidates import Setting
 from frx.tune.result import Edit
 from frx.tune.runs import Settings, Survey, allocator_value
-from frx.tune.script_file import Change, Position, ScriptFile, end_of, insertion, replacement
+from frx.tune.script_file import Position, Replacement, ScriptFile, end_of, insertion, replacement
 
 
 class _Switch(NamedTuple):
@@ -85,7 +85,9 @@ def _loader_edit(file: ScriptFile, line: int, callers: Sequence[tuple[str, int]]
     return Edit(f"Put {keywords} among the options that ** unpacks here, in place of any such", file.name, line)
 
 
-def _new_arguments(file: ScriptFile, call: ast.Call, settings: Settings, positions: Mapping[str, int]) -> list[Change]:
+def _new_arguments(
+    file: ScriptFile, call: ast.Call, settings: Settings, positions: Mapping[str, int]
+) -> list[Replacement]:
     """Return the changes that give a call these settings, in place where it has them and else at its end."""
     given: dict[str | None, ast.expr] = {name: call.args[at] for name, at in positions.items() if at < len(call.args)}
     given |= {keyword.arg: keyword.value for keyword in call.keywords}
@@ -95,7 +97,7 @@ def _new_arguments(file: ScriptFile, call: ast.Call, settings: Settings, positio
     return changes
 
 
-def _appended(file: ScriptFile, call: ast.Call, keywords: str) -> Change:
+def _appended(file: ScriptFile, call: ast.Call, keywords: str) -> Replacement:
     arguments: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
     last = max(arguments, key=end_of)
     last_end = end_of(last)

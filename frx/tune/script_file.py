@@ -17,7 +17,7 @@ class Position(NamedTuple):
     column: int  # in bytes, as the tree counts
 
 
-class Change(NamedTuple):
+class Replacement(NamedTuple):
     start: Position
     end: Position
     text: str
@@ -31,12 +31,12 @@ def end_of(node: Any) -> Position:
     return Position(node.end_lineno, node.end_col_offset)
 
 
-def replacement(node: ast.AST, text: str) -> Change:
-    return Change(start_of(node), end_of(node), text)
+def replacement(node: ast.AST, text: str) -> Replacement:
+    return Replacement(start_of(node), end_of(node), text)
 
 
-def insertion(at: Position, text: str) -> Change:
-    return Change(at, at, text)
+def insertion(at: Position, text: str) -> Replacement:
+    return Replacement(at, at, text)
 
 
 class ScriptFile:
@@ -63,7 +63,7 @@ class ScriptFile:
         fitting = (call for call in calls if call.lineno <= line <= end_of(call).line and fits(call))
         return min(fitting, key=lambda call: len(ast.unparse(call)), default=None)
 
-    def changed(self, do: str, changes: Sequence[Change]) -> Edit:
+    def changed(self, do: str, changes: Sequence[Replacement]) -> Edit:
         first = min(change.start.line for change in changes)
         last = max(change.end.line for change in changes)
 

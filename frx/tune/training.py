@@ -18,15 +18,15 @@ from frx.table.table import Note
 from frx.tune.checks import checks_made, epoch_note
 from frx.tune.loss import LossCheck, distance, first_nonfinite
 from frx.tune.result import BASELINE, Row, Tuning, label_of, pick_winner, shared_confidence
-from frx.tune.runs import FEWEST_STEPS, Measured, Settings, Window
+from frx.tune.runs import FEWEST_STEPS, Measured, Settings, TrialSteps
 
-Run = Callable[[Settings, Window, str], Measured]
+Run = Callable[[Settings, TrialSteps, str], Measured]
 
 
 @dataclass(frozen=True)
 class Policy:
-    race: Window
-    final: Window
+    race: TrialSteps
+    final: TrialSteps
     loss: LossCheck
     confidence: float
     min_speedup: float
@@ -54,22 +54,22 @@ class Policy:
         race = self.final if finals_see_an_epoch_end else self.race
         return replace(self, race=_cut_to(race, baseline.steps), final=_cut_to(self.final, baseline.steps))
 
-    def _whole_epochs(self, baseline: Measured, run: Run, epochs_s: float) -> Window | None:
+    def _whole_epochs(self, baseline: Measured, run: Run, epochs_s: float) -> TrialSteps | None:
         epoch = baseline.epoch_steps
         if not epoch:
             return None
-        wanted = Window(math.ceil(self.final.warm_up / epoch) * epoch, math.ceil(self.final.steps / epoch) * epoch)
+        wanted = TrialSteps(math.ceil(self.final.warm_up / epoch) * epoch, math.ceil(self.final.steps / epoch) * epoch)
         if wanted.total > epochs_s * (baseline.steps_per_s or 0):
             return None
         # If the script has all of these steps, the search finds this run saved as its first of the baseline.
         available = run({}, wanted, "race 1").steps - wanted.warm_up
         steps = available // epoch * epoch
-        return Window(wanted.warm_up, steps) if steps >= FEWEST_STEPS else None
+        return TrialSteps(wanted.warm_up, steps) if steps >= FEWEST_STEPS else None
 
 
-def _cut_to(window: Window, total: int) -> Window:
+def _cut_to(window: TrialSteps, total: int) -> TrialSteps:
     warm_up = min(window.warm_up, total - FEWEST_STEPS)
-    return Window(warm_up, min(window.steps, total - warm_up))
+    return TrialSteps(warm_up, min(window.steps, total - warm_up))
 
 
 @dataclass
@@ -130,13 +130,13 @@ class Search:
     def _note(self, note: Note) -> None:
         self._notes.setdefault(note.id, note)
 
-    def _measure(self, settings: Settings, window: Window, repeat: str) -> Measured:
+    def _measure(self, settings: Settings, window: TrialSteps, repeat: str) -> Measured:
         measured = self._run(settings, window, repeat)
         for warning in measured.warnings:
             self._note(Note("files_changed", warning))
         return measured
 
-    def _run_baseline(self, window: Window, repeat: str) -> Measured:
+    def _run_baseline(self, window: TrialSteps, repeat: str) -> Measured:
         measured = self._measure({}, window, repeat)
         if measured.rejection:
             raise FrxError(f"the baseline failed: {measured.rejection}. Its output is in {measured.run}")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from frx.bench.child import Device, find_device
+from frx.bench.child import LocalGpu, find_device
 
 RECORDED = (".csv", ".json", ".jsonl", ".zip", ".txt")
 LARGEST_FIXTURE = 8 << 20
@@ -14,7 +14,7 @@ LARGEST_FIXTURE = 8 << 20
 @pytest.fixture(scope="session")
 def device():
     found = find_device()
-    return found if isinstance(found, Device) else pytest.skip(str(found))
+    return found if isinstance(found, LocalGpu) else pytest.skip(str(found))
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,8 @@ from frx.sources.code import is_ptx
 from frx.sources.head import Head
 from frx.sources.registry import recognise
 from frx.sources.runs.formats.telemetry import read_telemetry
+from tests.support.ncu_files import console, wide
+from tests.support.traces import training
 
 FILES = Path(__file__).parent / "files"
 SAMPLE = "extras/samples/sharedBankConflicts/transposeCoalesced.ncu-rep"
@@ -38,6 +40,31 @@ def test_comments_and_blank_lines_do_not_change_what_a_file_is(seed):
     banner = chance.choice(["\n", "\r\n"]).join([*chance.choices(lines, k=chance.randrange(2000)), ""]).encode()
     assert kind_of(banner + (FILES / "plain.cu").read_bytes()) == "code"
     assert kind_of(banner + PTX.encode()) == "ptx"
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_encoding_the_line_ends_and_a_cut_do_not_change_what_a_file_is(seed):
+    texts = {
+        wide(): "profiles",
+        console(): "profiles",
+        training().text(indent=1): "runs",
+        (FILES / "smi_ref.csv").read_text(): "runs",
+        (FILES / "plain.cu").read_text(): "code",
+    }
+    chance = random.Random(seed)
+    for text, source in texts.items():
+        saved = text.replace("\n", chance.choice(["\n", "\r\n"])).encode(
+            chance.choice(["utf-8", "utf-8-sig", "utf-16"])
+        )
+        assert kind_of(saved[: chance.randint(len(saved) // 2, len(saved))]) == source
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_magic_bytes_decide_whatever_follows_them(seed):
+    signs = ["__global__ void k() {", PTX, '{"traceEvents": [', '"ID","Kernel Name"', "utilization.gpu", "\0\1", "\n"]
+    rest = "\n".join(random.Random(seed).choices(signs, k=seed * 10)).encode()
+    assert kind_of(b"NVR\0\4\0\0\0" + rest) == "profiles"
+    assert kind_of(b"SQLite format 3\0" + rest) == "runs"
 
 
 @pytest.mark.parametrize("name", ["banner.cu", "crlf_licence.cu", "gbk.cu", "cp1251.cu"])

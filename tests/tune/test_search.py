@@ -8,12 +8,12 @@ import pytest
 
 from frx.rulebook.candidates import NAMES
 from frx.tune.loss import LossCheck
-from frx.tune.runs import Measured, Survey, Window
+from frx.tune.runs import Measured, Survey, TrialSteps
 from frx.tune.script_edits import script_edits
 from frx.tune.training import Policy, Search, in_order
 
 LOSS = LossCheck(tight=0.002, regression=0.05, divergence=0.5, spreads=3)
-POLICY = Policy(Window(3, 16), Window(5, 32), LOSS, confidence=0.95, min_speedup=0.08)
+POLICY = Policy(TrialSteps(3, 16), TrialSteps(5, 32), LOSS, confidence=0.95, min_speedup=0.08)
 LOSSES = [2 / (1 + step / 10) for step in range(20)]
 NOW = {"host.cpus": 8, "now.num_workers": 0, "now.threads": 8, "loader.iterable": False, "job.uses_gpu": False}
 

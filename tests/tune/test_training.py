@@ -10,7 +10,7 @@ import pytest
 from frx.collect.settings import Detail
 from frx.tune.ledger import Ledger
 from frx.tune.loss import distance
-from frx.tune.runs import Runner, Window
+from frx.tune.runs import Runner, TrialSteps
 from frx.tune.script_edits import script_edits
 from tests.support.project import TRAINING
 
@@ -110,8 +110,8 @@ def trials(project, monkeypatch):
         project.write("train.py", *texts)
         monkeypatch.chdir(project.folder)
         runner = Runner([sys.executable, "train.py"], Detail(), Ledger(project.folder / "runs"), timeout_s)
-        survey = runner.survey(Window(2, 10), lambda _: [])
-        return survey, lambda **settings: runner.run(settings, Window(2, 10), "")
+        survey = runner.survey(TrialSteps(2, 10), lambda _: [])
+        return survey, lambda **settings: runner.run(settings, TrialSteps(2, 10), "")
 
     return start
 

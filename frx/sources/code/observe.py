@@ -14,7 +14,7 @@ from frx.sources.code.parameters import parameter_fields
 from frx.sources.code.ptx.flow import Flow
 from frx.sources.code.ptx.machine import buffer_base
 from frx.sources.code.ptx.memory import Tally
-from frx.sources.code.ptx.program import Function, Module, Place
+from frx.sources.code.ptx.program import FileLine, Function, Module
 from frx.sources.code.ptx.walk import WalkResult, names_used, walk
 from frx.sources.code.ptxas_log import Resources
 from frx.sources.code.source.kernels import Argument
@@ -32,7 +32,7 @@ class StaticKernel:
     hints: Tally | None = None  # None if there is no source
     scalars: tuple[str, ...] = ()  # every name under which a scalar can be given
 
-    def move_lines(self, moved_to: Callable[[Place], Place]) -> None:
+    def move_lines(self, moved_to: Callable[[FileLine], FileLine]) -> None:
         """Move the walk's counts to other places, and join those that meet."""
         moved: Tally = {}
         for place, counts in self.walked.items():

@@ -22,12 +22,12 @@ from frx.sources.code.launch_file import LAUNCH_FILE, LaunchFile, launch_file_fo
 from frx.sources.code.observe import StaticKernel, observe
 from frx.sources.code.options import StaticOptions
 from frx.sources.code.ptx.parse import parse_ptx
-from frx.sources.code.ptx.program import Module, Place
+from frx.sources.code.ptx.program import FileLine, Module
 from frx.sources.code.ptxas_log import Resources, read_resources
 from frx.sources.code.source.device_only import DeviceOnly
 from frx.sources.code.source.hints import source_hints
 from frx.sources.code.source.kernels import SourceKernel, SourceLaunch, find_kernels, find_launches
-from frx.sources.code.source.tree import Source
+from frx.sources.code.source.tree import SourceFile
 from frx.table.table import Note
 
 # The paths of files that are not the user's.
@@ -41,7 +41,7 @@ LIBRARY = re.compile(
 
 
 class _Definition(NamedTuple):
-    source: Source
+    source: SourceFile
     kernel: SourceKernel
 
     def judged_as_text(self) -> StaticKernel:
@@ -92,7 +92,7 @@ class StaticReader:
         return int(self.capability.cc.replace(".", ""))
 
     def read_source(self, path: Path, text: str) -> None:
-        unit = DeviceOnly(Source(str(path), text, self.options.compile.defines), self.options.compile.includes)
+        unit = DeviceOnly(SourceFile(str(path), text, self.options.compile.defines), self.options.compile.includes)
         sources = unit.sources.values()
         self.layers.add("source")
         self.texts |= {source.name: source.text for source in sources}
@@ -132,7 +132,7 @@ class StaticReader:
             kernel = StaticKernel(function.name, str(path), function.line)
             specs = self._specs(demangled(function.name), origins)
             observe(module, function, kernel, (), specs, resources.get(function.name), self.capability)
-            kernel.move_lines(lambda place: Place(place.file or str(path), place.line))
+            kernel.move_lines(lambda place: FileLine(place.file or str(path), place.line))
             self.kernels.append(kernel)
 
     def check_scalars(self) -> None:
@@ -239,15 +239,15 @@ class StaticReader:
                 self.notes.append(Note("impossible_launch", f"{problem}: a block may have {MOST_THREADS} threads."))
 
 
-def _users_place(unit: DeviceOnly, kernel: StaticKernel, place: Place) -> Place:
+def _users_place(unit: DeviceOnly, kernel: StaticKernel, place: FileLine) -> FileLine:
     """Return a place under the name that the user gave, since a compiler makes paths absolute.
 
     What has no place in the source goes to the kernel's own line.
     """
     if not place.file:
-        return Place(kernel.file, kernel.line)
+        return FileLine(kernel.file, kernel.line)
     compiled = Path(place.file).resolve()
     for key, source in unit.sources.items():
         if compiled in (Path(source.name).resolve(), Path(key).resolve()):
-            return Place(source.name, place.line)
+            return FileLine(source.name, place.line)
     return place

@@ -14,7 +14,7 @@ from frx.sources.code.launch import LaunchSpec
 from frx.sources.code.observe import StaticKernel
 from frx.sources.code.options import StaticOptions
 from frx.sources.code.ptx.memory import Tally
-from frx.sources.code.ptx.program import Place
+from frx.sources.code.ptx.program import FileLine
 from frx.sources.code.reader import StaticReader
 from frx.sources.code.target import ptx_target, target_for
 from frx.sources.code.text import read_code
@@ -161,7 +161,7 @@ def _site_rows(kernels: Sequence[_KernelRow], book: Rulebook, texts: Mapping[str
     lines = {name: text.split("\n") for name, text in texts.items()}
     for row in kernels:
         kernel = row.kernel
-        places = {Place(kernel.file, kernel.line), *kernel.walked, *(kernel.hints or ())}
+        places = {FileLine(kernel.file, kernel.line), *kernel.walked, *(kernel.hints or ())}
         in_order = sorted(places, key=lambda place: (place.file or "", place.line))
         from_text = []
         from_ptx = []
@@ -180,5 +180,5 @@ def _site_rows(kernels: Sequence[_KernelRow], book: Rulebook, texts: Mapping[str
 def _counts(tally: Tally | None, file: str | None, line: int, names: Sequence[str], prefix: str) -> dict[str, Value]:
     if tally is None:
         return {}
-    counts = tally.get(Place(file, line), {})
+    counts = tally.get(FileLine(file, line), {})
     return {name: counts.get(name.removeprefix(prefix), 0) for name in names}

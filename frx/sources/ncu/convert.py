@@ -12,7 +12,7 @@ import numpy as np
 from frx.expr.evaluate import missing
 from frx.rulebook.model import Fact
 from frx.sources.ncu.numbers import Locale, decide_locale
-from frx.sources.ncu.profile import LAYER, Instruction, Profile
+from frx.sources.ncu.profile import LAYER, Profile, SassInstruction
 from frx.sources.ncu.sheet import Cells, Sheet
 from frx.sources.ncu.units import unit_scale
 from frx.table.table import Array, Column, Note, blank
@@ -69,7 +69,7 @@ class _Converter:
             first = rows.stop
         yield from columns.values()
 
-    def _line_places(self, instructions: list[Instruction]) -> None:
+    def _line_places(self, instructions: list[SassInstruction]) -> None:
         texts = {name: [getattr(item, field) for item in instructions] for name, field in _LINE_PLACE.items()}
         texts["line.opcode"] = [found[1] if (found := _OPCODE.match(item.sass)) else None for item in instructions]
         for name, values in texts.items():

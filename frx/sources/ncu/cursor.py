@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from frx.errors import FrxError
-from frx.sources.ncu.log import Log
+from frx.sources.ncu.log import NcuLog
 from frx.sources.stream import MAX_LINE, Stream
 
 MAX_PREAMBLE = 256 << 20
@@ -54,7 +54,7 @@ class Cursor:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
         self.lines = stream.lines()
-        self.log = Log()
+        self.log = NcuLog()
         self.tables = 0
         self._next: TableStart | None = None
 

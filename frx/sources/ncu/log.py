@@ -46,7 +46,7 @@ _REMEDIES = (
 )
 
 
-class Log:
+class NcuLog:
     def __init__(self) -> None:
         self.errors: dict[str, None] = {}
         self.warnings: dict[str, None] = {}

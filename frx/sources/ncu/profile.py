@@ -18,7 +18,7 @@ class Launch(Struct, frozen=True):
     block: tuple[int, int, int] | None = None
 
 
-class Instruction(Struct, frozen=True):
+class SassInstruction(Struct, frozen=True):
     """A SASS instruction, its place in the source if known, and its cells under the listing's header."""
 
     address: str
@@ -34,7 +34,7 @@ class Listing(Struct, frozen=True):
 
     launch: int
     header: tuple[str, ...]
-    instructions: tuple[Instruction, ...]
+    instructions: tuple[SassInstruction, ...]
 
 
 class Profile(Struct):

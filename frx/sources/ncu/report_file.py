@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from frx.errors import FrxError
-from frx.sources.ncu.profile import Instruction
+from frx.sources.ncu.profile import SassInstruction
 from frx.sources.ncu.sheet import Sheet
 
 _CAPABILITY = ("device__attribute_compute_capability_major", "device__attribute_compute_capability_minor")
@@ -78,6 +78,6 @@ def _read_instructions(action: Any, row: int, sheet: Sheet) -> None:
         # A metric that was collected lists only the instructions for which it counted something.
         cells = tuple(str(values.get(address, 0)) for values in columns.values())
         instructions.append(
-            Instruction(hex(address), action.sass_by_pc(address).strip(), cells, file, line, text or None)
+            SassInstruction(hex(address), action.sass_by_pc(address).strip(), cells, file, line, text or None)
         )
     sheet.add_listing(row, list(columns), instructions)

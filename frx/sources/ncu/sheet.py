@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from frx.kernel_names import demangled
 from frx.sources.ncu.aliases import Aliases, Feeds
-from frx.sources.ncu.profile import Instruction, Launch, Listing
+from frx.sources.ncu.profile import Launch, Listing, SassInstruction
 from frx.table.table import Note
 
 UNNAMED = "(unnamed kernel)"
@@ -119,7 +119,7 @@ class Sheet:
                     column = self._columns[key] = Cells(name, prose.unit, (feed,), localized=False)
                 column.add(row, found[1])
 
-    def add_listing(self, row: int, header: Sequence[str], instructions: Sequence[Instruction]) -> None:
+    def add_listing(self, row: int, header: Sequence[str], instructions: Sequence[SassInstruction]) -> None:
         self.listings.append(Listing(row, tuple(header), tuple(instructions)))
 
     def sample_numbers(self, cells: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from frx.errors import FrxError
 from frx.sources.ncu.cursor import Cursor, TableStart, split_row
-from frx.sources.ncu.profile import Instruction
+from frx.sources.ncu.profile import SassInstruction
 from frx.sources.ncu.sheet import Sheet
 
 _ADDRESS = re.compile(r"(0x)?[0-9a-fA-F]{1,16}")
@@ -49,7 +49,7 @@ class _Page:
         self._counters: list[int] = []
         self._titles: list[str] = []
         self.place: tuple[int | None, str | None] = (None, None)
-        self._found: dict[int, tuple[Instruction, list[str]]] = {}
+        self._found: dict[int, tuple[SassInstruction, list[str]]] = {}
 
     @property
     def has_lines(self) -> bool:
@@ -98,7 +98,7 @@ class _Page:
         if address in self._found and not _TOOLKIT_HEADER.search(self._found[address][0].file or ""):
             return
         line, text = self.place
-        instruction = Instruction(
+        instruction = SassInstruction(
             cells[self._address_at],
             cells[self._sass_at].strip(),
             tuple(cells[at] for at in self._counters),
@@ -119,7 +119,7 @@ class _Page:
         self._files = set()
 
 
-def _under(header: list[str], instruction: Instruction, titles: list[str]) -> Instruction:
+def _under(header: list[str], instruction: SassInstruction, titles: list[str]) -> SassInstruction:
     """Return an instruction whose cells, which follow `titles`, follow `header` instead."""
     if titles == header and len(instruction.cells) == len(header):
         return instruction

@@ -45,7 +45,7 @@ class Timeline:
     source: str
     rank: int | None
     device: int | None = None
-    model: ev.Device = field(default_factory=ev.Device)
+    model: ev.TracedGpu = field(default_factory=ev.TracedGpu)
     world_size: int | None = None
     totals: Totals | None = None
     steps: Steps | None = None
@@ -67,7 +67,7 @@ class Run:
     health: dict[str, Value]  # by fact
     machine: dict[str, Value]
     notes: list[Note]
-    model: ev.Device
+    model: ev.TracedGpu
     manifest: Manifest
     ranges: list[RangeTime]
     has_stacks: bool

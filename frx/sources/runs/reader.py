@@ -10,7 +10,7 @@ from frx.errors import FrxError
 from frx.sources.context import Context
 from frx.sources.parts import Part
 from frx.sources.runs.files import RunFiles
-from frx.sources.runs.formats.events import Device
+from frx.sources.runs.formats.events import TracedGpu
 from frx.sources.runs.formats.fournex import read_fournex_summary
 from frx.sources.runs.formats.manifest import Manifest
 from frx.sources.runs.formats.recorded import Recorded
@@ -151,12 +151,12 @@ class _RunReader:
                 self._notes.append(Note("from_summary", message))
         return logs
 
-    def _gpu_model(self, timelines: Sequence[Timeline]) -> Device:
+    def _gpu_model(self, timelines: Sequence[Timeline]) -> TracedGpu:
         for timeline in timelines:
             if timeline.model.name or timeline.model.cc:
                 return timeline.model
         names = [*self._files.telemetry.models.values(), *(recorded.gpu_name for recorded in self._files.recorded)]
-        return Device(next(filter(None, names), None))
+        return TracedGpu(next(filter(None, names), None))
 
     def _nothing_found(self) -> FrxError:
         reasons = self._files.failures[:_NOTES_OF_A_KIND] or ["the run holds no steps, no trace and no GPU samples"]

@@ -12,14 +12,14 @@ from frx.sources.code.reader import LIBRARY
 from frx.sources.code.source.device_only import DeviceOnly
 from frx.sources.code.source.kernels import find_kernels, find_launches
 from frx.sources.code.source.prelude import prelude_for
-from frx.sources.code.source.tree import Source
+from frx.sources.code.source.tree import SourceFile
 
 MANY = 100_000
 KERNEL = "__global__ void k(int n) {}\n"
 
 
 def launch_in(code):
-    source = Source("k.cu", KERNEL + code)
+    source = SourceFile("k.cu", KERNEL + code)
     (launch,) = find_launches(source, {kernel.name: kernel for kernel in find_kernels(source)})
     return launch.spec
 
@@ -61,7 +61,7 @@ def test_loops_nested_too_deeply_are_refused():
 
 def test_source_that_is_one_long_syntax_error_is_refused():
     with pytest.raises(FrxError, match="too many syntax errors"):
-        Source("k.cu", "__global__ void k(float *a) { a[0] = a[threadIdx.x];\n" + ".x];\n" * 40_000 + "}")
+        SourceFile("k.cu", "__global__ void k(float *a) { a[0] = a[threadIdx.x];\n" + ".x];\n" * 40_000 + "}")
 
 
 def test_a_macro_that_grows_exponentially_is_unknown():
@@ -77,5 +77,5 @@ def test_a_variable_may_have_an_escape_in_its_name():
 def test_a_header_that_is_nested_too_deeply_or_has_an_impossible_name_is_missing(write):
     for depth in range(600):
         path = write(f'#include "{depth + 1}.h"\n', f"{depth}.h")
-    main = Source(str(path.with_name("k.cu")), f'#include "0.h"\n#include "{"x" * 5000}"\n')
+    main = SourceFile(str(path.with_name("k.cu")), f'#include "0.h"\n#include "{"x" * 5000}"\n')
     assert DeviceOnly(main, []).missing == ["200.h", "x" * 5000]

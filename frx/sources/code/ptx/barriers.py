@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from frx.sources.code.ptx.program import Place
+from frx.sources.code.ptx.program import FileLine
 from frx.table.table import Array
 
 READ = "read"
@@ -109,10 +109,10 @@ class _Phase:
 class Barriers:
     def __init__(self, block_lanes: int) -> None:
         self._block_lanes = block_lanes
-        self._latest: Place | None = None  # the barrier between the two phases
+        self._latest: FileLine | None = None  # the barrier between the two phases
         self._before = _Phase()
         self._after = _Phase()
-        self._needed: set[Place] = set()
+        self._needed: set[FileLine] = set()
 
     def access(self, space: str, kind: str, addresses: Array | None, active: Array, width: int) -> None:
         footprint = self._after.footprints[space, kind]
@@ -128,7 +128,7 @@ class Barriers:
     def write_anywhere(self, space: str) -> None:
         self._after.footprints[space, WRITE].forget_addresses()
 
-    def arrive(self, place: Place | None) -> None:
+    def arrive(self, place: FileLine | None) -> None:
         """Decide the barrier before this one. If it ordered nothing, what preceded it is still unordered."""
         if self._latest and (self._latest in self._needed or self._has_hazard()):
             self._needed.add(self._latest)
@@ -138,7 +138,7 @@ class Barriers:
         self._after = _Phase()
         self._latest = place
 
-    def needed(self) -> set[Place]:
+    def needed(self) -> set[FileLine]:
         """Return the lines with a barrier that ordered something at least once."""
         self.arrive(None)
         return self._needed

@@ -10,7 +10,7 @@ from frx.sources.code.ptx.flow import BasicBlock, Flow
 from frx.sources.code.ptx.machine import Machine
 from frx.sources.code.ptx.memory import Tally
 from frx.sources.code.ptx.mix import categories, loaded_registers
-from frx.sources.code.ptx.program import Instruction, Place
+from frx.sources.code.ptx.program import FileLine, Instruction
 from frx.sources.code.ptx.state import Lanes
 from frx.table.table import Array
 
@@ -55,7 +55,7 @@ class Executions:
         elif absent.any() or not lanes.certain:
             self._tally[barrier.place]["unclear_barriers"] += 1
 
-    def count_instructions(self, flows: Sequence[Flow], needed_barriers: set[Place]) -> None:
+    def count_instructions(self, flows: Sequence[Flow], needed_barriers: set[FileLine]) -> None:
         """Add the instructions of every block that ran to their lines."""
         for flow in flows:
             loaded = loaded_registers(flow.function)
@@ -70,7 +70,9 @@ class Executions:
         missed = sum(count for block, count in accesses.items() if block not in self._counts)
         return missed / max(sum(accesses.values()), 1)
 
-    def _count(self, instruction: Instruction, kinds: list[str], counts: _Counts, needed_barriers: set[Place]) -> None:
+    def _count(
+        self, instruction: Instruction, kinds: list[str], counts: _Counts, needed_barriers: set[FileLine]
+    ) -> None:
         line = self._tally[instruction.place]
         for kind in kinds:
             line[kind] += counts.warps

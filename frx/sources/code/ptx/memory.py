@@ -12,12 +12,12 @@ import numpy as np
 from frx.sources.code.ptx.barriers import ATOMIC, READ, SPACES, WRITE, Barriers
 from frx.sources.code.ptx.machine import WINDOW_BITS, WINDOWS, Machine
 from frx.sources.code.ptx.patterns import global_cost, shared_cost
-from frx.sources.code.ptx.program import Instruction, Place
+from frx.sources.code.ptx.program import FileLine, Instruction
 from frx.sources.code.ptx.state import WARP, Lanes, Registers, Value
 from frx.sources.code.ptx.vectors import width_of
 from frx.table.table import Array
 
-Tally = dict[Place, dict[str, float]]
+Tally = dict[FileLine, dict[str, float]]
 _Cost = TypeVar("_Cost")
 
 _KINDS = {"ld": READ, "ldu": READ, "ldmatrix": READ, "st": WRITE, "stmatrix": WRITE, "atom": ATOMIC, "red": ATOMIC}
@@ -30,7 +30,7 @@ _NO_ADDRESS = -(1 << 61)
 
 @dataclass(frozen=True)
 class _Access:
-    place: Place
+    place: FileLine
     space: str | None  # None for a generic address
     kind: str
     address: Value | None
@@ -84,7 +84,7 @@ class Memory:
             for space in spaces:
                 self._barriers.write_anywhere(space)
 
-    def count_undecided(self, place: Place, space: str | None, requests: float) -> None:
+    def count_undecided(self, place: FileLine, space: str | None, requests: float) -> None:
         for name in _possible_spaces(space):
             self._tally[place][f"undecided_{name}"] += requests
 

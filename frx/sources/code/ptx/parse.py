@@ -6,11 +6,11 @@ import re
 
 from frx.sources.code.ptx.program import (
     TYPE,
+    FileLine,
     Function,
     Instruction,
     Module,
     Parameter,
-    Place,
     Variable,
     bits_of,
     names_in,
@@ -100,8 +100,8 @@ class _FunctionParser:
     def _read_body(self, instructions: list[Instruction]) -> bool:
         """Read up to the function's closing brace, and return whether there is one."""
         scopes = [_Scope()]
-        places: dict[tuple[int, ...], Place | None] = {}
-        place: Place | None = None
+        places: dict[tuple[int, ...], FileLine | None] = {}
+        place: FileLine | None = None
         while scopes and (found := _STATEMENT.match(self._text, self._position)):
             self._advance(found.end())
             if found["brace"] == "{":
@@ -114,13 +114,13 @@ class _FunctionParser:
                 place = self._place(found["location"], places) or place
             elif found["label"]:
                 scopes[-1].labels[found["label"]] = len(instructions)
-            elif instruction := _instruction(found["instruction"], place or Place(None, self._line)):
+            elif instruction := _instruction(found["instruction"], place or FileLine(None, self._line)):
                 instructions.append(instruction)
                 if instruction.op == "bra" and instruction.operands:
                     scopes[-1].branches.append(instruction)
         return not scopes
 
-    def _place(self, location: str, places: dict[tuple[int, ...], Place | None]) -> Place | None:
+    def _place(self, location: str, places: dict[tuple[int, ...], FileLine | None]) -> FileLine | None:
         """Return the user's line for a .loc. `places` remembers it, for the code that is inlined at this one."""
         positions = [tuple(map(int, found)) for found in _POSITION.findall(location)]
         if not positions:
@@ -132,9 +132,9 @@ class _FunctionParser:
         places[own] = place
         return place
 
-    def _in_users_file(self, position: tuple[int, ...]) -> Place | None:
+    def _in_users_file(self, position: tuple[int, ...]) -> FileLine | None:
         file, line, _column = position
-        return Place(self._files[file], line) if file in self._files and line else None
+        return FileLine(self._files[file], line) if file in self._files and line else None
 
 
 def _without_comment(found: re.Match[str]) -> str:
@@ -180,7 +180,7 @@ def _parameters(text: str) -> tuple[Parameter, ...]:
     return tuple(parameters)
 
 
-def _instruction(text: str, place: Place) -> Instruction | None:
+def _instruction(text: str, place: FileLine) -> Instruction | None:
     found = _INSTRUCTION.fullmatch(text.strip())
     if not found:
         return None

@@ -12,7 +12,7 @@ _NAME = re.compile(r"(?<![\w.])[%a-zA-Z_$][\w$]*(?:\.[xyz])?")
 _SPACES = ("global", "shared", "local", "const", "param")
 
 
-class Place(NamedTuple):
+class FileLine(NamedTuple):
     file: str | None  # None for a line of the PTX itself
     line: int
 
@@ -34,7 +34,7 @@ class Instruction:
     op: str
     modifiers: tuple[str, ...]
     operands: tuple[str, ...]
-    place: Place
+    place: FileLine
     guard: str | None = None
     negated: bool = False
     types: tuple[str, ...] = ()

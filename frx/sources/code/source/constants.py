@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from frx.sources.code.ptx.machine import Shape
 from frx.sources.code.source.tree import (
-    Source,
+    SourceFile,
     ancestors,
     child,
     children,
@@ -43,12 +43,12 @@ _MOST_STEPS = 2000
 _LONGEST_EXPANSION = 10_000
 
 
-def constant_integer(source: Source, node: Node | None, use: Node) -> int | None:
+def constant_integer(source: SourceFile, node: Node | None, use: Node) -> int | None:
     """Return the value of a constant expression, with its names looked up from `use`."""
     return _Evaluator(source).integer(node, use, depth=0)
 
 
-def constant_shape(source: Source, node: Node | None, use: Node) -> Shape | None:
+def constant_shape(source: SourceFile, node: Node | None, use: Node) -> Shape | None:
     """Return the value of a constant dim3, or of a number that stands for one."""
     return _Evaluator(source).shape(node, use, depth=0)
 
@@ -66,7 +66,7 @@ def unwrapped(node: Node | None) -> Node | None:
 
 
 class _Evaluator:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
         self._steps = 0
 

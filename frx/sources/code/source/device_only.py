@@ -10,7 +10,16 @@ from pathlib import Path
 
 from tree_sitter import Node
 
-from frx.sources.code.source.tree import Source, child, children, descendants, head_of, line_of, template_of, text_of
+from frx.sources.code.source.tree import (
+    SourceFile,
+    child,
+    children,
+    descendants,
+    head_of,
+    line_of,
+    template_of,
+    text_of,
+)
 from frx.sources.code.text import read_code
 from frx.sources.stream import open_stream
 
@@ -30,9 +39,9 @@ _DEEPEST_INCLUDE = 200  # as in gcc
 class DeviceOnly:
     """A file and the user's headers that it includes. Each has as its key the name under which NVRTC sees it."""
 
-    def __init__(self, main: Source, folders: Sequence[Path]) -> None:
+    def __init__(self, main: SourceFile, folders: Sequence[Path]) -> None:
         self.main = main
-        self.sources: dict[str, Source] = {}
+        self.sources: dict[str, SourceFile] = {}
         self.missing: list[str] = []  # headers of the user's that were not found
         self._folders = folders
         self._edited: dict[str, bytearray] = {}
@@ -60,7 +69,7 @@ class DeviceOnly:
                 return True
         return False
 
-    def _add(self, key: str, source: Source, depth: int) -> None:
+    def _add(self, key: str, source: SourceFile, depth: int) -> None:
         self.sources[key] = source
         self._edited[key] = bytearray(source.data)
         for name, value in _DEFINE.findall(source.text):
@@ -119,11 +128,11 @@ def _find_file(name: str, folders: Sequence[Path]) -> Path | None:
     return None
 
 
-def _read_header(path: Path) -> Source:
+def _read_header(path: Path) -> SourceFile:
     if path.stat().st_size == 0:  # an empty input is refused, but an empty header is valid
-        return Source(str(path), "")
+        return SourceFile(str(path), "")
     with open_stream(path) as stream:
-        return Source(str(path), read_code(stream))
+        return SourceFile(str(path), read_code(stream))
 
 
 def _words(text: str) -> set[str]:

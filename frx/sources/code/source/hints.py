@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from frx.sources.code.ptx.memory import Tally
-from frx.sources.code.ptx.program import Place
+from frx.sources.code.ptx.program import FileLine
 from frx.sources.code.source.constants import constant_integer, unwrapped
 from frx.sources.code.source.kernels import SourceKernel
 from frx.sources.code.source.tree import (
-    Source,
+    SourceFile,
     ancestors,
     child,
     declared_name,
@@ -33,18 +33,18 @@ _CONFLICTING_PITCH = 16  # in words: a column of rows of a multiple of it lies i
 _DEEPEST = 16
 
 
-def source_hints(source: Source, kernel: SourceKernel) -> Tally:
+def source_hints(source: SourceFile, kernel: SourceKernel) -> Tally:
     reader = _KernelText(source, kernel)
     hints: Tally = defaultdict(lambda: defaultdict(float))
     for node, name in (*reader.barriers(), *reader.literals(), *reader.subscripts()):
-        hints[Place(source.name, line_of(node))][name] += 1
+        hints[FileLine(source.name, line_of(node))][name] += 1
     return hints
 
 
 class _KernelText:
     """Each public method yields nodes, with the name of the hint that each gives."""
 
-    def __init__(self, source: Source, kernel: SourceKernel) -> None:
+    def __init__(self, source: SourceFile, kernel: SourceKernel) -> None:
         self._source = source
         self._kernel = kernel
         self._assigned: dict[str, list[Node]] = defaultdict(list)

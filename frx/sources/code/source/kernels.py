@@ -11,7 +11,7 @@ from tree_sitter import Node
 from frx.sources.code.launch import LaunchSpec
 from frx.sources.code.source.constants import constant_integer, constant_shape
 from frx.sources.code.source.tree import (
-    Source,
+    SourceFile,
     ancestors,
     child,
     children,
@@ -51,7 +51,7 @@ class SourceLaunch:
     spec: LaunchSpec
 
 
-def find_kernels(source: Source) -> list[SourceKernel]:
+def find_kernels(source: SourceFile) -> list[SourceKernel]:
     marks = {"__global__", *(name for name, value in source.macros.items() if "__global__" in value)}
     kernels = []
     for function in descendants(source.root, "function_definition"):
@@ -61,7 +61,7 @@ def find_kernels(source: Source) -> list[SourceKernel]:
     return kernels
 
 
-def find_launches(source: Source, kernels: Mapping[str, SourceKernel]) -> list[SourceLaunch]:
+def find_launches(source: SourceFile, kernels: Mapping[str, SourceKernel]) -> list[SourceLaunch]:
     launches = []
     for chevrons in descendants(source.root, "kernel_call_syntax"):
         callee = child(chevrons.parent, "function")
@@ -110,7 +110,7 @@ def _argument(node: Node) -> Argument:
     return Argument(declared_name(child(node, "declarator")), is_pointer, text)
 
 
-def _launch_spec(source: Source, chevrons: Node, kernel: SourceKernel) -> LaunchSpec:
+def _launch_spec(source: SourceFile, chevrons: Node, kernel: SourceKernel) -> LaunchSpec:
     grid, block, shared, *_ = [*children(chevrons), None, None, None]
     scalars = {}
     for argument, given in zip(kernel.arguments, children(child(chevrons.parent, "arguments")), strict=False):
@@ -125,7 +125,7 @@ def _launch_spec(source: Source, chevrons: Node, kernel: SourceKernel) -> Launch
     )
 
 
-def _template_arguments(source: Source, callee: Node) -> str:
+def _template_arguments(source: SourceFile, callee: Node) -> str:
     """Return them with the host function's constants filled in, since that function is not compiled."""
     argument_list = next(descendants(callee, "template_argument_list"), None)
     if not argument_list:

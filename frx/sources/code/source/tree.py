@@ -95,7 +95,7 @@ def head_of(function: Node) -> str:
     return (function.text or b"")[:length].decode(errors="replace")
 
 
-class Source:
+class SourceFile:
     """One file. `defines` are the macros of the command line."""
 
     def __init__(self, name: str, text: str, defines: Mapping[str, str] | None = None) -> None:

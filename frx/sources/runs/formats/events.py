@@ -60,7 +60,7 @@ class Numbering(dict[Any, int]):
 
 
 @dataclass(frozen=True)
-class Device:
+class TracedGpu:
     name: str | None = None
     cc: str | None = None
     sms: int | None = None
@@ -83,7 +83,7 @@ class Trace:
     world_size: int | None = None
     is_cut: bool = False
     lost_gpu_events: int = 0
-    devices: dict[int, Device] = field(default_factory=dict)
+    devices: dict[int, TracedGpu] = field(default_factory=dict)
     memory_peaks: dict[int, MemoryPeaks] = field(default_factory=lambda: defaultdict(MemoryPeaks))  # by device
     groups: dict[int, str] = field(default_factory=dict)  # the process group of a collective, by its link
     notes: list[Note] = field(default_factory=list)

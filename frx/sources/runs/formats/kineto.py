@@ -206,13 +206,13 @@ def _value_of(key_pattern: str, text: str) -> Any:
     return value
 
 
-def _device(properties: dict[str, Any]) -> ev.Device:
+def _device(properties: dict[str, Any]) -> ev.TracedGpu:
     name = str(properties.get("name") or "")
     major = _whole_number(properties.get("computeMajor", properties.get("major")))
     minor = _whole_number(properties.get("computeMinor", properties.get("minor")))
     warp_size = properties.get("warpSize", _NVIDIA_WARP_SIZE)
     is_nvidia = warp_size == _NVIDIA_WARP_SIZE and not re.search("AMD|Radeon|Instinct", name)
-    return ev.Device(
+    return ev.TracedGpu(
         name=name or None,
         cc=f"{major}.{minor}" if major and minor is not None and is_nvidia else None,
         sms=_whole_number(properties.get("numSms")) or None,
@@ -226,4 +226,4 @@ def _name_amd_gpus(trace: ev.Trace) -> None:
         return
     if any(re.match("hip[A-Z]", name) for name in trace.names):
         indices = np.unique(trace.take(ev.KERNEL)["owner"]).tolist()
-        trace.devices = dict.fromkeys(indices, ev.Device("an AMD GPU"))
+        trace.devices = dict.fromkeys(indices, ev.TracedGpu("an AMD GPU"))

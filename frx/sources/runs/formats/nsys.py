@@ -92,7 +92,7 @@ class _ExportReader:
         columns = ("id", "cuDevice", "name", "computeMajor", "computeMinor", "smCount", "totalMemory")
         for index, cuda_index, model, *numbers in self._select("TARGET_INFO_GPU", *columns):
             major, minor, sms, memory = map(_count_or_none, numbers)
-            self._trace.devices[index if cuda_index is None else cuda_index] = ev.Device(
+            self._trace.devices[index if cuda_index is None else cuda_index] = ev.TracedGpu(
                 name=model if isinstance(model, str) else None,
                 cc=f"{major}.{minor}" if major and minor is not None else None,
                 sms=sms,

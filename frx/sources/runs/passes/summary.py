@@ -38,7 +38,7 @@ def summarize(trace: ev.Trace, settings: Settings) -> list[Timeline]:
 
 
 def _host_timeline(trace: ev.Trace, host: Host, settings: Settings) -> Timeline:
-    timeline = Timeline(trace.name, trace.rank, model=next(iter(trace.devices.values()), ev.Device()))
+    timeline = Timeline(trace.name, trace.rank, model=next(iter(trace.devices.values()), ev.TracedGpu()))
     timeline.steps = summarize_steps(host_steps(host, *find_steps(host, settings)), settings)
     launches = len(host.calls_named("launch_call"))
     timeline.values["timeline.uses_gpu"] = float(launches > 0)
@@ -55,7 +55,7 @@ class _GpuSummary:
         self._trace = trace
         self._work = work
         self._settings = settings
-        model = trace.devices.get(device, ev.Device())
+        model = trace.devices.get(device, ev.TracedGpu())
         self._timeline = Timeline(trace.name, trace.rank, device, model, trace.world_size)
         self._timeline.values |= {"timeline.uses_gpu": 1.0, **_memory_facts(trace.memory_peaks.get(device), model)}
 
@@ -129,7 +129,7 @@ def _totals(work: GpuWork) -> Totals:
     )
 
 
-def _memory_facts(peaks: ev.MemoryPeaks | None, model: ev.Device) -> dict[str, Value]:
+def _memory_facts(peaks: ev.MemoryPeaks | None, model: ev.TracedGpu) -> dict[str, Value]:
     facts: dict[str, Value] = {}
     if peaks:
         facts["timeline.memory_allocated"] = peaks.allocated
