@@ -114,15 +114,17 @@ def test_a_capture_by_native_code_is_left_alone_too(project, collect):
 def test_batches_are_steps_where_replays_cannot_be_seen(project, collect, updates):
     script = f"""
         for _ in range({updates}): update(torch.ones(4, 16))
-        class UntilTheWindowEnds(torch.utils.data.IterableDataset):
+        class PastTheWindow(torch.utils.data.IterableDataset):
             count = 0
             def __iter__(self):
+                outside = 0
                 # After 512, batches would count as steps at once, and end the window without its deadline.
-                while self.count < 60 or (torch.autograd._profiler_enabled() and self.count < 500):
+                while outside < 60 and self.count < 500:
                     time.sleep(0.02)
                     self.count += 1
+                    outside += not torch.autograd._profiler_enabled()
                     yield torch.ones(16)
-        samples = UntilTheWindowEnds()
+        samples = PastTheWindow()
         for x in DataLoader(samples): pretend_cuda.work(0.002)
         print(json.dumps([samples.count, torch.autograd._profiler_enabled()]))
     """
