@@ -23,6 +23,7 @@ _ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PY
 class Cost:
     cpu_s: float
     peak_mb: float
+    relative: float = 1.0  # its CPU time over that of the first command in the same turn
 
 
 def measure(command: Sequence[str | Path]) -> Cost:
@@ -38,11 +39,18 @@ def measure(command: Sequence[str | Path]) -> Cost:
 
 
 def interleaved(commands: Sequence[Sequence[str | Path]], runs: int) -> list[Cost]:
-    """Return the median CPU time and the largest peak memory of each command, run in turns."""
-    rounds = [[measure(command) for command in commands] for _ in range(runs)]
+    """Run commands in turns, and return each one's median CPU time, largest peak memory and median ratio.
+
+    A machine's speed drifts, so a ratio is taken within each turn.
+    """
+    turns = [[measure(command) for command in commands] for _ in range(runs)]
     return [
-        Cost(statistics.median(cost.cpu_s for cost in costs), max(cost.peak_mb for cost in costs))
-        for costs in zip(*rounds, strict=True)
+        Cost(
+            statistics.median(turn[at].cpu_s for turn in turns),
+            max(turn[at].peak_mb for turn in turns),
+            statistics.median(turn[at].cpu_s / turn[0].cpu_s for turn in turns),
+        )
+        for at in range(len(commands))
     ]
 
 

@@ -16,7 +16,7 @@ def compare_on(path: Path, launches: int, layout: str, fournex: Path) -> bool:
     """Print a row of the table, and return whether its target is met."""
     commands: list[list[str | Path]] = [[*FRX, "analyze", path, "--json"], [fournex, "analyze", path, "--json"]]
     ours, theirs = interleaved(commands, RUNS[launches])
-    ratio = theirs.cpu_s / ours.cpu_s
+    ratio = theirs.relative
     times_faster, most_mb = TARGETS[launches]
     target = f"{times_faster:g}x"
     is_met = ratio >= times_faster

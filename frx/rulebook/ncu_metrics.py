@@ -50,12 +50,19 @@ class MetricRequest(Struct, frozen=True):
 
 
 @cache
-def _table() -> tuple[list[str], dict[str, str]]:
-    """Return the chips, and for each metric a string with a 1 for each chip that has it."""
+def _table() -> tuple[list[str], str]:
+    """Return the chips, and a line for each metric: its name, and a string with a 1 for each chip that has it."""
     text = gzip.decompress((data_folder("gpu_specs") / "ncu_metrics.txt.gz").read_bytes()).decode()
-    header, _, body = text.partition("\n")
-    words = body.split()
-    return header.split(), dict(zip(words[::2], words[1::2], strict=True))
+    return text[: text.index("\n")].split(), text
+
+
+@cache
+def _flags_of(base: str) -> str:
+    """Look a metric up in the text. A report asks for a few of its thousands, which a dict would all split."""
+    chips, text = _table()
+    key = f"\n{base} "
+    start = text.find(key)
+    return "" if start < 0 else text[start + len(key) : start + len(key) + len(chips)]
 
 
 def all_chips() -> tuple[str, ...]:
@@ -64,21 +71,22 @@ def all_chips() -> tuple[str, ...]:
 
 
 def chips_with(metric: str) -> set[str]:
-    chips, flags = _table()
+    chips, _ = _table()
     if metric.startswith("device__attribute_"):  # ncu lists these only with a GPU present
         return set(chips)
     base, _, suffix = metric.partition(".")
     has_right_suffix = not suffix if _PLAIN.match(base) else _SUFFIX.fullmatch(suffix)
     if not has_right_suffix:
         return set()
-    return {chip for chip, flag in zip(chips, flags.get(base, ""), strict=False) if flag == "1"}
+    return {chip for chip, flag in zip(chips, _flags_of(base), strict=False) if flag == "1"}
 
 
 def metric_hint(metric: str) -> str:
     base = metric.partition(".")[0]
-    if base in _table()[1]:
+    if _flags_of(base):
         return "; check its suffix, such as .sum or .avg.pct_of_peak_sustained_elapsed"
-    return did_you_mean(base, [name for name in _table()[1] if name[:3] == base[:3]])
+    lines = _table()[1].splitlines()[1:]
+    return did_you_mean(base, [line.partition(" ")[0] for line in lines if line[:3] == base[:3]])
 
 
 def target_chips(book: Rulebook, model: Model | None) -> tuple[str, ...]:
