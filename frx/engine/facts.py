@@ -16,6 +16,8 @@ from frx.rulebook.model import LIMIT_PREFIX, Fact, NcuAliases, Rulebook
 from frx.table.scopes import DEVICE_SCOPE, MEASURED
 from frx.table.table import Array, Column, FactTable, Value, blank, cell, dtype_of
 
+SPECIFICATIONS = "spec"  # shown as the layer of what is looked up, and not observed
+
 
 class Facts:
     def __init__(self, table: FactTable, book: Rulebook, gpus: Sequence[Gpu]) -> None:
@@ -39,7 +41,7 @@ class Facts:
     def _limit_column(self, name: str) -> Column:
         limit = self._limits[name.removeprefix(LIMIT_PREFIX)]
         values = np.array([gpu.limits[limit.name] for gpu in self.gpus], dtype=float)
-        return Column(DEVICE_SCOPE, values, limit.unit or "number", "spec", (limit.origin,))
+        return Column(DEVICE_SCOPE, values, limit.unit or "number", SPECIFICATIONS, (limit.origin,))
 
     def _derived(self, fact: Fact) -> Column:
         column = self.table.columns.get(fact.name)

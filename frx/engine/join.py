@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from frx.engine.facts import Facts
+from frx.engine.facts import SPECIFICATIONS, Facts
 from frx.errors import FrxError
 from frx.rulebook.gpu import Gpu, resolve_gpu
 from frx.rulebook.model import Rulebook
@@ -15,8 +15,6 @@ from frx.table.builder import TableBuilder
 from frx.table.observations import Observations, ReportedGpu, Rows
 from frx.table.scopes import DEVICE_SCOPE, RUN
 from frx.table.table import Column, dtype_of
-
-SPECIFICATIONS = "spec"  # shown as the layer of what is looked up, and not observed
 
 
 def join(observed: Sequence[Observations], setup: Setup) -> Facts:

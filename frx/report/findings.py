@@ -23,6 +23,8 @@ from frx.table.table import Value, cell
 _MOST_SPEEDUP = 100.0  # stands for a saving of all the time
 _BREAKDOWN_ROWS = 3
 
+Firing = tuple[Detector, str, int]  # with the scope and the row that its words are about
+
 
 class KernelEntry(Struct, frozen=True):
     name: str
@@ -42,7 +44,9 @@ class FindingWriter:
         """`kernel` is None for a finding about the run."""
         rule = outcome.rule
         share = kernel.share if kernel else 1.0
-        confidence, doubts = self._confidence(subject, outcome)
+        firing = list(self._firing(subject, outcome))
+        rivals = subject.rivals(outcome)
+        confidence, doubts = self._confidence(subject, outcome, rivals)
         return Finding(
             rule=rule.id,
             title=rule.title,
@@ -58,8 +62,8 @@ class FindingWriter:
             speedup=None if outcome.saving is None else 1 / max(1 - outcome.saving, 1 / _MOST_SPEEDUP),
             share=share,
             extent=outcome.extent,
-            message=self._message(subject, outcome),
-            evidence=self._evidence(subject, outcome),
+            message=self._message(subject, outcome, firing),
+            evidence=self._evidence(firing),
             locations=locate(self._facts, subject.kind, outcome),
             breakdown=self._breakdown(subject, outcome),
             explains=tuple(
@@ -67,7 +71,7 @@ class FindingWriter:
                 for other in subject.outcomes.values()
                 if other.hidden_by == rule.id and other.rule.kind != "limit"
             ),
-            rivals=tuple(subject.rivals(outcome)),
+            rivals=tuple(rivals),
             why=rule.why,
             unless=rule.unless,
             actions=tuple(
@@ -78,7 +82,7 @@ class FindingWriter:
             validation=self._validation(subject, outcome, kernel),
         )
 
-    def _firing(self, subject: Subject, outcome: Outcome) -> Iterator[tuple[Detector, str, int]]:
+    def _firing(self, subject: Subject, outcome: Outcome) -> Iterator[Firing]:
         """Yield each detector that fires, with the scope and the row that its words are about.
 
         That is the subject's row or, for a detector on finer rows, the first of those inside it that fires.
@@ -91,8 +95,7 @@ class FindingWriter:
             else:
                 yield detector, subject.scope, outcome.row
 
-    def _message(self, subject: Subject, outcome: Outcome) -> str:
-        firing = self._firing(subject, outcome)
+    def _message(self, subject: Subject, outcome: Outcome, firing: list[Firing]) -> str:
         sentences = [self._describer.message(detector.message, scope, row) for detector, scope, row in firing]
         message = " ".join(filter(None, sentences)) or f"{outcome.rule.title}."
         timelines = self._facts.table.entities[RUN.scope]
@@ -100,10 +103,10 @@ class FindingWriter:
             message += f" That is for {timelines[outcome.row]}, which shows it most."
         return message
 
-    def _evidence(self, subject: Subject, outcome: Outcome) -> tuple[Measure, ...]:
+    def _evidence(self, firing: list[Firing]) -> tuple[Measure, ...]:
         measures = {
             name: self._describer.measure(name, scope, row)
-            for detector, scope, row in self._firing(subject, outcome)
+            for detector, scope, row in firing
             for name in detector.evidence
         }
         return tuple(measure for measure in measures.values() if measure.value is not None)
@@ -124,10 +127,9 @@ class FindingWriter:
             return self._facts.whole_number("timeline.rank", RUN.scope, outcome.row)
         return None
 
-    def _confidence(self, subject: Subject, outcome: Outcome) -> tuple[Confidence, tuple[str, ...]]:
+    def _confidence(self, subject: Subject, outcome: Outcome, rivals: list[str]) -> tuple[Confidence, tuple[str, ...]]:
         """Return the confidence, and the doubts that cap it."""
         facts = self._facts
-        rivals = subject.rivals(outcome)
         values: dict[str, Value] = {
             "finding.rule": outcome.rule.id,
             "finding.saving": outcome.saving,

@@ -6,6 +6,7 @@ import math
 import re
 import shlex
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import PurePath
 
 from frx.collect.ncu_command import MOST_LAUNCHES
@@ -64,7 +65,7 @@ class NextSteps:
     def _filled(self, command: str, kernel: Kernel | None) -> list[str]:
         """Return the lines of a command. Only the placeholder for the top kernels gives several."""
         if command == "{ncu_for_top_kernels}":
-            return list(self._top_commands().values())
+            return list(self._top_commands.values())
 
         def fill(found: re.Match[str]) -> str:
             if found["name"]:
@@ -82,9 +83,9 @@ class NextSteps:
             case "ncu_for_kernel":
                 return self._ncu_for(kernel)
             case "ncu_for_top_kernels":
-                return "; ".join(self._top_commands().values())
+                return "; ".join(self._top_commands.values())
             case "top_profiles":
-                return shlex.join(self._top_commands())
+                return shlex.join(self._top_commands)
             case "workload":
                 return shlex.join(self._commands.workload)
             case "flags":
@@ -125,8 +126,9 @@ class NextSteps:
     def _top_functions(self) -> list[str]:
         return list(dict.fromkeys(filter(None, (kernel_filter(kernel.name) for kernel in self._top))))
 
+    @cached_property
     def _top_commands(self) -> dict[str, str]:
-        """Return a command for each function, by its output. In one, a frequent function would use up the count."""
+        """A command for each function, by its output. In one, a frequent function would use up the count."""
         step_counts = [
             self._facts.number("steps.count", RUN.scope, row) for row in range(self._facts.table.size(RUN.scope))
         ]

@@ -38,21 +38,15 @@ def load(name: str) -> Source:
     return cast(Source, import_module(SOURCES[name]))
 
 
-def best_match(head: Head) -> tuple[str, Match]:
-    """Return the name of the source that is surest of an input, and how sure it is."""
-    matches = {name: load(name).sniff(head) for name in SOURCES}
-    surest = max(matches, key=lambda name: matches[name])
-    return surest, matches[surest]
-
-
 def recognise(head: Head) -> str:
     """Return the name of the source that reads an input, or refuse an input that none can."""
-    name, match = best_match(head)
-    if match < Match.MAGIC and head.text.isspace():
+    matches = {name: load(name).sniff(head) for name in SOURCES}
+    surest = max(matches, key=lambda name: matches[name])
+    if matches[surest] < Match.MAGIC and head.text.isspace():
         raise FrxError(f"{head.name} is empty, or begins with a great many blank lines")
     if is_saved_report(head):
         raise FrxError(f"{head.name} is a report that frx saved, which can only be the baseline of compare or check")
-    return name
+    return surest
 
 
 def is_saved_report(head: Head) -> bool:
